@@ -1,0 +1,1 @@
+"""Prototypes, and the cordis_* tools over them."""

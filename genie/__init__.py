@@ -1,0 +1,1 @@
+"""Wishes: the store, review, the genie_* tools and `workbench wish`."""

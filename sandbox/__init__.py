@@ -1,0 +1,1 @@
+"""OS confinement, worker processes, and the bridge between a worker and its host."""
