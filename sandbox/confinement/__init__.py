@@ -1,0 +1,1 @@
+"""What a confined process may touch, and the operating-system back ends that enforce it."""

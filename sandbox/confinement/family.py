@@ -1,0 +1,111 @@
+"""A process's children and further descendants. Imported in child processes only."""
+
+import os
+import select
+import signal
+import sys
+import traceback
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from sandbox.confinement.linux import IS_LINUX, adopt_orphans
+
+_SWEEP_PAUSE = 0.001
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    group: int
+    threads: int
+
+
+def fork(main: Callable[[], object]) -> int:
+    """Run `main` in a child that has its own session and never returns into the caller's code."""
+    if pid := os.fork():
+        return pid
+    status = 1
+    try:
+        os.setsid()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        main()
+        status = 0
+    except SystemExit as request:
+        status = request.code if isinstance(request.code, int) else int(request.code is not None)
+        if isinstance(request.code, str):
+            print(request.code, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(status & 0xFF)
+
+
+def describe(pid: int) -> Process | None:
+    try:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+            fields = file.read(1024).rpartition(b")")[2].split()  # the name may hold anything
+        return Process(pid, int(fields[1]), int(fields[2]), int(fields[17]))
+    except (OSError, IndexError):
+        return None
+
+
+def descendants() -> list[Process]:
+    children = defaultdict(list)
+    for name in os.listdir("/proc") if IS_LINUX else ():
+        if name.isdigit() and (process := describe(int(name))):
+            children[process.parent].append(process)
+    found = children.pop(os.getpid(), [])
+    for process in found:
+        found += children.pop(process.pid, [])
+    return found
+
+
+class Family:
+    """This process as the parent of all that it starts. Readable whenever a child has ended."""
+
+    def __init__(self) -> None:
+        adopt_orphans()
+        self._ended, wake = os.pipe()
+        os.set_blocking(self._ended, False)
+        os.set_blocking(wake, False)
+        signal.signal(signal.SIGCHLD, lambda number, frame: None)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        self.has_children = False
+
+    def fileno(self) -> int:
+        return self._ended
+
+    def reap(self) -> dict[int, int]:
+        """The exit codes, negative for a signal, of the children that ended since the last call."""
+        with suppress(BlockingIOError):
+            os.read(self._ended, 4096)
+        codes = {}
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+            self.has_children = True
+        except ChildProcessError:
+            self.has_children = False
+        return codes
+
+    def end(self, leader: int) -> None:
+        """Kill every descendant and wait until none is left. Without /proc, only `leader`'s group is found."""
+        if not IS_LINUX:
+            _kill(-leader)
+        self.reap()
+        while self.has_children:
+            for process in descendants():
+                _kill(process.pid)
+                # Every child starts its own session, so these groups hold no stranger. Killing a whole
+                # group also catches a member that is forking at this moment.
+                if process.group > 1 and process.group != os.getpgrp():  # below 2, it would mean "everyone"
+                    _kill(-process.group)
+            select.select([self], [], [], _SWEEP_PAUSE)
+            self.reap()
+
+
+def _kill(target: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.kill(target, signal.SIGKILL)

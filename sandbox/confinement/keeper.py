@@ -1,0 +1,95 @@
+"""The unconfined parent of a confined process. Imported in child processes only.
+
+A keeper holds a lifeline, a socket to the host. It reports there that its child is confined, and
+later how the child ended. When the child ends, or the lifeline closes (which it does even if the
+host is killed outright), the keeper ends every descendant.
+"""
+
+import os
+import select
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from sandbox.confinement import linux, wire
+from sandbox.confinement.family import Family, fork
+from sandbox.confinement.lockdown import Lockdown
+
+if linux.IS_LINUX:
+    from sandbox.confinement.referee import Referee
+
+
+def serve(main: Callable[[socket.socket, wire.Header], object]) -> None:
+    """Be a server that `Server` launched: keep `main(control, settings)`, confined as the host asks."""
+    lifeline, control = (socket.socket(fileno=int(argument)) for argument in sys.argv[1:])
+    lifeline.set_inheritable(False)
+    control.set_inheritable(False)
+    with suppress(ConnectionError):
+        settings, _ = wire.receive(lifeline)
+        lockdown = Lockdown(**settings["lockdown"]) if settings["lockdown"] else None
+        keep(lifeline, lockdown, lambda: main(control, settings), hand_over=control)
+    os._exit(0)
+
+
+def keep(
+    lifeline: socket.socket, lockdown: Lockdown | None, main: Callable[[], object], hand_over: socket.socket
+) -> None:
+    """Run `main` in a confined child, which alone keeps `hand_over` open."""
+    linux.adopt_orphans()
+    linux.set_traceable(False)
+    ours, theirs = socket.socketpair()
+
+    def child() -> None:
+        lifeline.close()
+        ours.close()
+        with theirs:
+            _confine(lockdown, theirs)
+        main()
+
+    pid = fork(child)
+    theirs.close()
+    hand_over.close()
+    family = Family()
+    code = None
+    with suppress(ConnectionError):
+        try:
+            report, _ = wire.receive(ours)
+            referrals = wire.receive_descriptors(ours)
+            wire.send(lifeline, report)
+            code = _attend(pid, family, lifeline, referrals)
+        finally:
+            family.end(pid)
+        wire.send(lifeline, {"code": code})
+
+
+def _confine(lockdown: Lockdown | None, keeper: socket.socket) -> None:
+    if lockdown is None:
+        wire.send(keeper, {"abi": 0, "seccomp": False})
+        return
+    try:
+        linux.set_traceable(True)
+        referrals = lockdown.apply()
+    except OSError as error:
+        wire.send(keeper, {"error": f"the kernel refused to confine it ({error})"})
+        raise SystemExit(1) from error
+    wire.send(keeper, {"abi": lockdown.abi, "seccomp": lockdown.filtered})
+    if referrals is not None:
+        wire.send_descriptors(keeper, [referrals])
+        os.close(referrals)
+
+
+def _attend(pid: int, family: Family, lifeline: socket.socket, referrals: list[int]) -> int | None:
+    """Wait for the child's exit code. None means that the host hung up first."""
+    poll = select.poll()
+    for source in (family.fileno(), lifeline.fileno(), *referrals):
+        poll.register(source, select.POLLIN)
+    if referrals:
+        referee = Referee(referrals[0])
+    while (code := family.reap().get(pid)) is None:
+        for source, event in poll.poll():
+            if source == lifeline.fileno():
+                return family.reap().get(pid)
+            if source in referrals and event & select.POLLIN:
+                referee.answer()
+    return code

@@ -1,0 +1,114 @@
+"""What a session may do, and what is kept from it."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class SandboxError(Exception):
+    """A sandbox or a worker could not be started, or broke."""
+
+
+class Denied(PermissionError):
+    """The policy forbids a file operation. The message says which, and why."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    workspace: Path
+    writable: bool = True
+    """False is read-only mode. The private temporary folder stays writable."""
+    network: bool = False
+    """Opens the network alone. The host's unix sockets stay closed."""
+    git_config: bool = False
+    """Opens git's hooks and config."""
+    confined: bool = True
+    """False lifts all confinement from commands and file operations. Workers keep theirs."""
+    hidden: tuple[Path, ...] = ()
+    """Neither readable nor writable. They need not exist, and may lie inside the workspace."""
+    protected: tuple[Path, ...] = ()
+    """Readable, never writable."""
+    watched: tuple[Path, ...] = ()
+    """Files the workbench loads. Like git's hooks, they are read-only, or else put back after a command."""
+
+
+CREDENTIAL_FOLDERS = (
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".password-store",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/glab-cli",
+    ".config/op",
+    ".config/rclone",
+    ".local/share/keyrings",
+    "Library/Keychains",
+)
+CREDENTIAL_FILES = (
+    ".netrc",
+    ".git-credentials",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".vault-token",
+    ".config/git/credentials",
+    ".cargo/credentials.toml",
+    ".cache/huggingface/token",
+)
+_STORE_VARIABLES = (
+    "GNUPGHOME",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AZURE_CONFIG_DIR",
+    "CLOUDSDK_CONFIG",
+    "DOCKER_CONFIG",
+    "GH_CONFIG_DIR",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "KUBECONFIG",
+    "NETRC",
+    "PASSWORD_STORE_DIR",
+)
+
+_SECRET_NAME = (
+    r"(?i)SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(KEY|TOKEN|COOKIE)S?(_|\d|$)"
+    r"|(^|_)(AUTH|AUTHORIZATION|PASS|PAT|DSN|JWT|WEBHOOK)(_|$)|_PWD$|^(OP|BW)_SESSION|^WORKBENCH_"
+    r"|^(SSH_AGENT_PID|GPG_AGENT_INFO|DBUS_SESSION_BUS_ADDRESS|DOCKER_HOST|XAUTHORITY)$"
+)
+_SECRET_VALUE = (
+    r"://[^/\s:@]*:[^/\s]+@|://[\w-]{20,}@|PRIVATE KEY-----|(?i:\b(password|pwd|token|api_?key)=\S)"
+    r"|(?i:\b(bearer|authorization:) \S)|^(sk-|gh[opsu]_|github_pat_|glpat-|xox[abps]-|AKIA|eyJ)[\w.-]{16,}$"
+)
+_GIT_SETTING = ("GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")
+
+
+def home_folder(environ: Mapping[str, str]) -> str:
+    return environ.get("HOME") or os.path.expanduser("~")
+
+
+def credential_stores(environ: Mapping[str, str]) -> tuple[Path, ...]:
+    """The usual places for credentials, whether or not they exist."""
+    names = CREDENTIAL_FOLDERS + CREDENTIAL_FILES
+    stores = [os.path.join(home_folder(environ), name) for name in names]
+    if config := environ.get("XDG_CONFIG_HOME"):
+        stores += [name.replace(".config", config, 1) for name in names if name.startswith(".config/")]
+    for variable in _STORE_VARIABLES:
+        stores += environ.get(variable, "").split(os.pathsep)
+    return tuple(
+        Path(store) for store in dict.fromkeys(stores) if os.path.isabs(store) and store != os.devnull
+    )
+
+
+def clean_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    """`environ` without keys, secret-looking names and values, agent sockets and our own settings."""
+    secret = {name for name, value in environ.items() if re.search(_SECRET_VALUE, value)}
+    # Git refuses to run with only some of its numbered settings, so they stay or go together.
+    git_settings = {name for name in environ if name.startswith(_GIT_SETTING)}
+    if secret & git_settings:
+        secret |= git_settings
+    secret |= {name for name in environ.keys() - git_settings if re.search(_SECRET_NAME, name)}
+    return {name: value for name, value in environ.items() if name not in secret}

@@ -1,0 +1,189 @@
+"""Put back guarded files that the kernel could not keep a command from changing.
+
+Nothing tells who changed a file, so time decides: a change made while a command runs is the command's,
+and any other is the user's.
+"""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from sandbox.confinement import git
+from sandbox.confinement.paths import open_folder, open_regular, remove, replace_file
+
+MAX_FILE_SIZE = 16 << 20
+MAX_FILES = 1000
+MAX_NOTICES = 10
+
+_INERT = (".sample", "__pycache__")
+
+
+class Entry(NamedTuple):
+    mode: int
+    content: bytes | None
+    """A file's bytes or a link's target. None if it cannot be read, or is too large to keep."""
+
+
+Snapshot = dict[str, Entry]
+
+
+class Span(NamedTuple):
+    """The time during which one command, or one call into a worker, runs."""
+
+    guarded: Mapping[str, str]
+    """Each path to put back, with the folder whose removal makes it irrelevant."""
+    permitted: Collection[str]
+    """Paths that this command may change."""
+    guard_new_repository: bool
+
+
+class Undo:
+    """Shared by all that run in a workspace, so that none takes another's damage for the state to keep."""
+
+    def __init__(self, workspace: str, copies: str) -> None:
+        self._workspace = workspace
+        self._copies = copies
+        self._expected: dict[str, Snapshot] = {}
+        self._guarding = Counter[str]()
+        self._permitting = Counter[str]()
+
+    def begin(self, span: Span, unattended: bool) -> list[str]:
+        """Note the state to keep. If confined processes ran `unattended`, report what changed meanwhile."""
+        changed = []
+        for path in span.guarded:
+            if not self._guarding[path]:
+                now = _snapshot(path)
+                changed += _differences(self._expected.get(path, now), now) if unattended else []
+                self._expected[path] = now
+        self._guarding.update(span.guarded.keys())
+        self._permitting.update(span.permitted)
+        return [
+            f"{self._name(path)} changed while a confined process was running in the background. "
+            "It was left as it is: check it, unless the change was the user's"
+            for path in changed[:MAX_NOTICES]
+        ]
+
+    def end(self, span: Span) -> list[str]:
+        notices = []
+        for path in self._expected.keys() & span.permitted:
+            self._expected[path] = _snapshot(path)
+        self._permitting.subtract(span.permitted)
+        self._guarding.subtract(span.guarded.keys())
+        for path, anchor in span.guarded.items():
+            if not self._permitting[path] and os.path.lexists(anchor):
+                notices += self._restore(path, self._expected[path])
+        if span.guard_new_repository:
+            notices += self._disarm(f"{self._workspace}/.git")
+        if len(notices) > MAX_NOTICES:
+            notices[MAX_NOTICES:] = [f"and {len(notices) - MAX_NOTICES} more"]
+        return notices
+
+    def _disarm(self, repository: str) -> list[str]:
+        """`git init` is ordinary work, but the repository it leaves must hold nothing that runs."""
+        if self._permitting[repository] or not os.path.lexists(repository):
+            return []
+        if os.path.islink(repository) or not os.path.isdir(repository):
+            return self._restore(repository, {})
+        hooks, config = f"{repository}/hooks", f"{repository}/config"
+        no_hooks = {path: entry for path, entry in _snapshot(hooks).items() if path == hooks}
+        harmless = os.fsencode(git.harmless_part(git.read_text(config)))
+        safe_config = {
+            path: Entry(entry.mode, harmless) for path, entry in _snapshot(config).items() if _is_file(entry)
+        }
+        return [
+            *self._restore(hooks, {} if os.path.islink(hooks) else no_hooks),
+            *self._restore(config, safe_config),
+            *self._restore(f"{repository}/commondir", {}),
+        ]
+
+    def _restore(self, root: str, expected: Snapshot) -> list[str]:
+        notices = []
+        found = _snapshot(root)
+        if len(found) >= MAX_FILES > len(expected):  # flooded, to push something out of sight
+            with suppress(OSError, RecursionError):
+                _put_back(root, None)
+                found = {root: Entry(0, None)}
+        for path in _differences(expected, found):
+            try:
+                _put_back(path, expected.get(path))
+                notices.append(f"undid a change to {self._name(path)}{self._set_aside(found.get(path))}")
+            except (OSError, RecursionError) as error:
+                notices.append(f"could not undo a change to {self._name(path)} ({error}): check it")
+        return notices
+
+    def _set_aside(self, entry: Entry | None) -> str:
+        """Keep what was undone, in case it was the user who made the change while the command ran."""
+        if entry and entry.content and _is_file(entry):
+            name = os.urandom(4).hex()
+            with suppress(OSError), open_folder(self._copies) as folder:
+                replace_file(name, folder, entry.content, 0o600)
+                return (
+                    f" (until the workbench exits, the user can find that version in {self._copies}/{name})"
+                )
+        return ""
+
+    def _name(self, path: str) -> str:
+        return path.removeprefix(self._workspace + "/")
+
+
+def _is_file(entry: Entry) -> bool:
+    return stat.S_ISREG(entry.mode)
+
+
+def _differences(expected: Snapshot, found: Snapshot) -> list[str]:
+    """Folders come before what they hold. What lies in something to be removed needs no mention."""
+    if expected == found:
+        return []
+    changed = {path for path in expected.keys() | found.keys() if expected.get(path) != found.get(path)}
+    return sorted(
+        path
+        for path in changed
+        if (parent := os.path.dirname(path)) not in changed
+        or (parent in expected and stat.S_ISDIR(expected[parent].mode))
+    )
+
+
+def _snapshot(root: str) -> Snapshot:
+    entries: Snapshot = {}
+    pending = [root]
+    while pending and len(entries) < MAX_FILES:
+        path = pending.pop()
+        with suppress(OSError):
+            mode = os.lstat(path).st_mode
+            entries[path] = Entry(mode, None)
+            if stat.S_ISDIR(mode):
+                pending += [f"{path}/{name}" for name in os.listdir(path) if not name.endswith(_INERT)]
+            else:
+                entries[path] = Entry(mode, _content(path, mode))
+    return entries
+
+
+def _content(path: str, mode: int) -> bytes | None:
+    if stat.S_ISLNK(mode):
+        return os.fsencode(os.readlink(path))
+    with open_regular(path) as (file, status):
+        return os.read(file, status.st_size) if status.st_size <= MAX_FILE_SIZE else None
+
+
+def _put_back(path: str, entry: Entry | None) -> None:
+    parent, name = os.path.split(path)
+    if entry and stat.S_ISDIR(entry.mode):
+        _put_back_folder(path, entry.mode)
+        return
+    if entry and entry.content is None:
+        raise OSError("no copy of it could be kept")
+    with open_folder(parent, repair=True) as folder:
+        remove(name, folder)
+        if entry and entry.content is not None:
+            if stat.S_ISLNK(entry.mode):
+                os.symlink(entry.content, name, dir_fd=folder)
+            else:
+                replace_file(name, folder, entry.content, entry.mode)
+
+
+def _put_back_folder(path: str, mode: int) -> None:
+    with open_folder(os.path.dirname(path), repair=True) as parent, open_folder(path, repair=True):
+        os.chmod(os.path.basename(path), stat.S_IMODE(mode), dir_fd=parent, follow_symlinks=False)

@@ -1,0 +1,185 @@
+"""A session's commands and file operations, all in one sandbox."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from sandbox.confinement.channel import Channel, Unheard
+from sandbox.confinement.policy import Policy, SandboxError
+from sandbox.confinement.probe import Probe
+from sandbox.confinement.server import STOP_SECONDS
+from sandbox.confinement.startup import CLOSED, Startup
+from sandbox.confinement.wire import Header
+from sandbox.shell.denials import denial
+from sandbox.shell.output import HEAD_BYTES, TAIL_BYTES
+from sandbox.shell.sandbox import Sandbox
+
+T = TypeVar("T")
+
+_ATTEMPTS = 3
+_MAX_OUTPUT = HEAD_BYTES + TAIL_BYTES + 5000  # with room for the marker line
+_KILLED = 137
+_VERBS = {"resolve": "Resolving", "read": "Reading", "write": "Writing"}
+_RESTARTED = "the sandbox had to be restarted, which ended its background processes"
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_code: int | None
+    """None if the command timed out; 128 plus the number if a signal ended it."""
+    output: str
+    notices: tuple[str, ...] = ()
+
+
+class Shell:
+    """Any method may raise `SandboxError`, if no sandbox can be started."""
+
+    def __init__(self, policy: Policy, probe: Probe) -> None:
+        self.policy = policy
+        self.closed = False
+        self._probe = probe
+        self._startup: Startup[Sandbox] | None = None
+        self._sandbox: Sandbox | None = None
+        self._notices: list[str] = []
+        self._unattended = False
+
+    def start(self) -> None:
+        """Begin starting in the background."""
+        if not self.closed and (self._startup is None or self._startup.failed):
+            self._startup = Startup(self._replace_sandbox())
+
+    async def run(self, command: str, timeout: float) -> Completed:
+        """Run `bash -c command` in the workspace, and return when that shell exits.
+
+        What it leaves in the background lives on. A timeout or a cancellation ends its whole tree.
+        """
+        script = command.encode(errors="replace")
+        code, output = await self._in_sandbox(lambda sandbox: self._run(sandbox, script, timeout))
+        notices, self._notices = tuple(dict.fromkeys(self._notices)), []
+        return Completed(code, output.decode(errors="replace"), notices)
+
+    async def resolve(self, path: str) -> Path:
+        """The real path as the sandbox sees it: relative to the workspace, with `~` expanded."""
+        reply, _ = await self._on_file({"do": "resolve", "path": path})
+        return Path(_field(reply, "path", str))
+
+    async def read(self, path: str, start: int = 0, size: int = 1 << 20) -> tuple[bytes, int]:
+        """Part of a regular file, and its whole size."""
+        reply, data = await self._on_file({"do": "read", "path": path, "start": start, "size": size})
+        return data, _field(reply, "size", int)
+
+    async def write(self, path: str, data: bytes) -> None:
+        """Replace a file in one step, keeping its mode and making its parents."""
+        guard_git = self.policy.confined and not self.policy.git_config
+        await self._on_file({"do": "write", "path": path, "guard_git": guard_git}, data)
+
+    async def close(self) -> None:
+        self.closed = True
+        if self._startup:
+            await self._startup.cancel()
+        if self._sandbox:
+            await self._sandbox.close()
+
+    async def _in_sandbox(self, action: Callable[[Sandbox], Awaitable[T]]) -> T:
+        for attempt in range(_ATTEMPTS):
+            sandbox = await self._usable_sandbox()
+            try:
+                return await action(sandbox)
+            except Unheard:
+                if attempt:  # the first time, it may have been an idle runner alone that died
+                    await sandbox.close()
+        raise SandboxError("The sandbox keeps ending as soon as it starts.")
+
+    async def _usable_sandbox(self) -> Sandbox:
+        self.start()
+        if self.closed or self._probe.site.closed or not (startup := self._startup):
+            raise SandboxError(CLOSED)
+        sandbox = await startup.result()
+        if startup is self._startup:
+            if not _needs_replacing(sandbox):
+                return sandbox
+            self._startup = Startup(self._replace_sandbox())
+        return await (self._startup or startup).result()
+
+    async def _replace_sandbox(self) -> Sandbox:
+        if self._sandbox:
+            if self._unattended and (self._sandbox.is_busy() or not self._sandbox.server.alive):
+                self._notices.append(_RESTARTED)
+            await self._sandbox.close()
+        self._sandbox = await self._probe.sandbox(self.policy)
+        return self._sandbox
+
+    async def _run(self, sandbox: Sandbox, script: bytes, timeout: float) -> tuple[int | None, bytes]:
+        undo = sandbox.layout.workspace.undo
+        span = sandbox.layout.span(sandbox.hold.unheld(sandbox.layout))
+        self._notices += undo.begin(span, self._unattended)
+        try:
+            async with sandbox.runner() as runner:
+                return await _converse(sandbox, runner, script, timeout)
+        except Unheard:
+            raise
+        except ConnectionError:
+            await sandbox.close()  # without its runner, nothing else would end the command's tree
+            if self.closed:
+                raise SandboxError(CLOSED) from None
+            self._notices.append(f"the command's supervisor was killed and its output lost; {_RESTARTED}")
+            return _KILLED, b""
+        finally:
+            self._notices += undo.end(span)  # after a cancellation, the next command reports them
+            self._unattended = sandbox.has_background_work()
+
+    async def _on_file(self, request: Header, data: bytes = b"") -> tuple[Header, bytes]:
+        async def ask(sandbox: Sandbox) -> tuple[Header, bytes]:
+            with_rules = request | {"rules": sandbox.file_rules()}
+            reply, body = await sandbox.ask(with_rules, data, max(request.get("size", 0), 0))
+            if "denied" in reply:
+                raise denial(_VERBS[request["do"]], _field(reply, "denied", str), sandbox.layout)
+            if "errno" in reply:
+                raise OSError(_field(reply, "errno", int), _field(reply, "reason", str), request["path"])
+            return reply, body
+
+        return await self._in_sandbox(ask)
+
+
+def _needs_replacing(sandbox: Sandbox) -> bool:
+    """An outdated sandbox is kept while something runs in it: what it no longer holds is undone instead."""
+    sandbox.refresh()
+    if not sandbox.server.alive or sandbox.hold.exposes_secrets():
+        return True
+    return sandbox.hold.is_outdated(sandbox.layout) and not sandbox.is_busy()
+
+
+async def _converse(
+    sandbox: Sandbox, runner: Channel, script: bytes, timeout: float
+) -> tuple[int | None, bytes]:
+    try:
+        async with asyncio.timeout(timeout):
+            await runner.send({"do": "run"}, script)
+            reply, output = await runner.receive(_MAX_OUTPUT)
+    except TimeoutError:
+        return None, await _interrupt(sandbox, runner)
+    except asyncio.CancelledError:
+        await _interrupt(sandbox, runner)
+        raise
+    code = _field(reply, "code", int)
+    sandbox.release(runner, lingers=reply.get("lingers") is True)
+    return code, output
+
+
+async def _interrupt(sandbox: Sandbox, runner: Channel) -> bytes:
+    """End the command's tree, and return what it had printed."""
+    runner.hang_up()
+    with suppress(ConnectionError, TimeoutError):
+        async with asyncio.timeout(STOP_SECONDS):
+            return (await runner.receive(_MAX_OUTPUT))[1]
+    await sandbox.close()
+    return b""
+
+
+def _field(reply: Header, name: str, kind: type[T]) -> T:
+    if not isinstance(value := reply.get(name), kind):
+        raise SandboxError(f"The sandbox sent a reply without a valid {name!r}.")
+    return value

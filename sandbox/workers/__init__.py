@@ -1,0 +1,1 @@
+"""Confined worker processes, forked from a warm interpreter."""

@@ -1,0 +1,180 @@
+"""Start confined workers."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from sandbox.confinement.backend import Backend
+from sandbox.confinement.channel import Unheard
+from sandbox.confinement.layout import Layout, search_path
+from sandbox.confinement.paths import discard
+from sandbox.confinement.policy import SandboxError
+from sandbox.confinement.probe import Choice, Probe
+from sandbox.confinement.site import fresh_folder
+from sandbox.confinement.startup import CLOSED, Startup
+from sandbox.confinement.undo import Span
+from sandbox.confinement.view import View
+from sandbox.confinement.wire import Header
+from sandbox.workers.grants import Grants, Views
+from sandbox.workers.nursery import Nursery
+from sandbox.workers.worker import Worker
+
+__all__ = ["ForkServer", "Grants", "Worker"]
+
+
+class ForkServer:
+    """Forks workers from one warm interpreter, each of which then confines itself with Landlock.
+
+    Without Landlock, each worker gets a sandbox and an interpreter of its own, which is slower.
+    """
+
+    def __init__(self, preload: Sequence[str], probe: Probe) -> None:
+        self.closed = False
+        self._modules = list(preload)
+        self._probe = probe
+        self._site = probe.site
+        self._policy = replace(probe.site.policy, confined=True, network=False, git_config=False)
+        self._plan: tuple[Layout, Views] | None = None
+        self._shared: Nursery | None = None
+        self._nurseries: list[Nursery] = []
+        self._writers: dict[Worker, Nursery] = {}
+        self._spans: list[Span] = []
+        self._changing = asyncio.Lock()
+        self._background: list[Startup[None]] = []
+
+    def start(self) -> None:
+        """Begin starting in the background."""
+        if not self.closed and not self._background:
+            self._background.append(Startup(self._warm_up()))
+
+    def preload(self, *modules: str) -> None:
+        """Import more in the background, for the workers to come."""
+        if (new := [module for module in modules if module not in self._modules]) and not self.closed:
+            self._modules += new
+            self.start()
+            self._background.append(Startup(self._import(new)))
+
+    async def spawn(self, entry: str, grants: Grants) -> Worker:
+        """Call `entry`, "module:function", in a new confined process, with its end of `Worker.socket`."""
+        self.start()
+        choice = await self._probe.choice()
+        if self.closed:
+            raise SandboxError(CLOSED)
+        temp = fresh_folder(self._site.scratch, "tmp-")
+        try:
+            with suppress(Unheard):  # the fork server had died unnoticed
+                return await self._spawn(entry, grants, choice, temp)
+            return await self._spawn(entry, grants, choice, temp)
+        except BaseException as error:
+            discard(temp)
+            if isinstance(error, OSError):
+                raise SandboxError(f"The worker did not start: {error}.") from error
+            raise
+
+    def watch_changes(self) -> None:
+        """Call before each call into a worker that may write the workspace, and `undo_changes` after it.
+
+        Only what changes between the two is taken for the worker's doing, and not the user's.
+        """
+        layout, _ = self._current_plan()
+        unheld: dict[str, str] = {}
+        for nursery in self._writers.values():
+            unheld |= nursery.hold.unheld(layout)
+        span = layout.span(unheld if self._writers else layout.guarded)
+        layout.workspace.undo.begin(span, unattended=False)
+        self._spans.append(span)
+
+    def undo_changes(self) -> tuple[str, ...]:
+        """Put back git's hooks and config and the watched files, where the kernel could not hold them."""
+        return tuple(self._site.workspace(self._policy).undo.end(self._spans.pop(0))) if self._spans else ()
+
+    async def close(self) -> None:
+        self.closed = True
+        await asyncio.gather(*(startup.cancel() for startup in self._background))
+        await asyncio.gather(*(nursery.close() for nursery in self._nurseries))
+        while self._spans:
+            self.undo_changes()
+
+    async def _warm_up(self) -> None:
+        """Start alongside the probe, on the guess that its first back end will do."""
+        if (backend := self._probe.likely_backend()).name != "seatbelt":
+            await self._shared_nursery(backend)
+
+    async def _import(self, modules: list[str]) -> None:
+        async with self._changing:
+            if self._shared:
+                await self._shared.preload(modules)
+
+    async def _spawn(self, entry: str, grants: Grants, choice: Choice, temp: str) -> Worker:
+        backend, folder = choice.backend, os.path.realpath(grants.workspace)
+        writes = grants.access == "write" and folder == os.path.realpath(self._policy.workspace)
+        if writes and not self._policy.writable:
+            self._policy, self._plan = replace(self._policy, writable=True), None
+        alone = backend.name in ("bubblewrap", "seatbelt") and not choice.abi
+        view = self._current_plan()[1].of(
+            grants, temp, mounts_hide=backend.name == "bubblewrap" and not alone
+        )
+        request = self._request(entry, grants, backend, view, temp)
+        nursery = await (
+            self._start_nursery(backend, view, folder) if alone else self._shared_nursery(backend)
+        )
+        try:
+            worker = await nursery.spawn(request, temp)
+        except Unheard:
+            await nursery.close()
+            raise
+        finally:
+            if alone:
+                await nursery.retire()
+        self._writers = {other: home for other, home in self._writers.items() if not other.ended}
+        if writes:
+            self._writers[worker] = nursery
+        return worker
+
+    def _request(self, entry: str, grants: Grants, backend: Backend, view: View, temp: str) -> Header:
+        folder = os.path.realpath(grants.workspace)
+        path = os.pathsep.join(search_path(self._site))
+        return {
+            "entry": entry,
+            "folder": folder,
+            "memory": grants.memory,
+            "environment": {"PATH": path, "HOME": temp, "TMPDIR": temp, "PWD": folder, **grants.env},
+            "lockdown": {
+                "rules": view.rules,
+                "abi_ceiling": self._site.abi_ceiling,
+                "namespaced": backend.name == "bubblewrap",
+                "listable": folder if grants.access != "none" else None,
+                "worker": True,
+                "fork": grants.exec,
+                "metadata": grants.exec or grants.access == "write",
+            },
+        }
+
+    def _current_plan(self) -> tuple[Layout, Views]:
+        if self._plan is None or not self._plan[0].is_current():
+            layout = Layout(self._site, self._policy)
+            self._plan = layout, Views(self._site, layout)
+        return self._plan
+
+    async def _shared_nursery(self, backend: Backend) -> Nursery:
+        async with self._changing:
+            layout, _ = self._current_plan()
+            if self._shared and not self._shared.suits(backend, layout):
+                old, self._shared = self._shared, None
+                await old.retire()
+            if self._shared is None:
+                view = View(layout.view.rules | {self._site.scratch: "write"})
+                self._shared = await self._start_nursery(backend, view, layout.workspace.path)
+            return self._shared
+
+    async def _start_nursery(self, backend: Backend, view: View, folder: str) -> Nursery:
+        nursery = await Nursery.start(
+            self._site, backend, self._current_plan()[0], view, folder, self._modules
+        )
+        self._nurseries = [nursery, *(other for other in self._nurseries if not other.server.ended)]
+        if self.closed:
+            await nursery.close()
+            raise SandboxError(CLOSED)
+        return nursery
