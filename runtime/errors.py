@@ -1,0 +1,49 @@
+"""Errors that the kernel raises on purpose, and how any error is put into words."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterable
+
+
+class CordisError(Exception):
+    """Its message names the cause and the next step, so it is shown without a traceback."""
+
+
+class ConfigError(CordisError):
+    """A patch, profile or plugin config is wrong."""
+
+
+class PluginError(CordisError):
+    """A plugin is malformed, or used the kernel in a way that it does not allow."""
+
+
+class ServiceError(PluginError, AttributeError):
+    """A service is missing, not injected, or provided twice."""
+
+
+class DeadlineError(CordisError):
+    """Plugin code did not finish in time."""
+
+
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name, list(known), 1, cutoff)), None)
+
+
+def did_you_mean(name: object, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no known name is close."""
+    match = nearest(str(name), known)
+    return f" Did you mean {match!r}?" if match else ""
+
+
+def explain(error: BaseException) -> str:
+    """One line about an error. An unexpected one also says where it was raised."""
+    if isinstance(error, CordisError):
+        return str(error)
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"
