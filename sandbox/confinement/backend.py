@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from sandbox.confinement import bubblewrap, seatbelt
@@ -28,7 +28,8 @@ class Walls:
     folder: str
     """The working directory, which must exist even where it cannot be read."""
     network: bool = False
-    temp: str | None = None
+    private: Mapping[str, str] = field(default_factory=dict)
+    """Paths inside at which bubblewrap puts a writable folder of the host's, outermost first."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Backend:
 
     def _wrapper(self, walls: Walls) -> list[str]:
         if self.name == "bubblewrap":
-            return bubblewrap.command(self.program, walls.view, walls.network, walls.temp, walls.folder)
+            return bubblewrap.command(self.program, walls.view, walls.network, walls.private, walls.folder)
         return seatbelt.command(walls.view, walls.network) if self.name == "seatbelt" else []
 
 

@@ -30,11 +30,15 @@ class Confinement:
         self.policy = policy
         self._site = Site(policy, environ, landlock_abi)
         self._probe = Probe(self._site, backend)
+        self._verdicts: dict[Policy, Verdict] = {}
         self._open: set[Shell | ForkServer] = set()
 
-    async def verdict(self) -> Verdict:
-        """What is held under `policy`, found by trying. The probe runs once."""
-        return (await self._probe.choice()).verdict if self.policy.confined else WAIVED
+    async def verdict(self, policy: Policy | None = None) -> Verdict:
+        """What is held under a policy, by default our own. The probe that finds out runs once."""
+        policy = policy or self.policy
+        if policy.confined and policy not in self._verdicts:
+            self._verdicts[policy] = (await self._probe.choice()).judge(policy)
+        return self._verdicts.get(policy, WAIVED)
 
     def shell(self, policy: Policy | None = None) -> Shell:
         """A new long-lived sandbox, which starts when it is first used."""

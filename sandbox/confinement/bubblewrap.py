@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Mapping
 from contextlib import suppress
 
 from sandbox.confinement.paths import ancestors, within
@@ -21,8 +22,8 @@ def find(search_path: str, workspace: str) -> str | None:
     return None
 
 
-def command(program: str, view: View, network: bool, temp: str | None, folder: str) -> list[str]:
-    """`temp`, if given, becomes the sandbox's /tmp. `folder` exists inside, if only as an empty one."""
+def command(program: str, view: View, network: bool, private: Mapping[str, str], folder: str) -> list[str]:
+    """`private` maps paths inside to folders of the host's. `folder` exists inside, if only empty."""
     # As process 1 the keeper cannot be signalled from inside, and takes everything with it when it goes.
     argv = [program, "--die-with-parent", "--as-pid-1", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
     if os.geteuid() == 0:
@@ -30,12 +31,15 @@ def command(program: str, view: View, network: bool, temp: str | None, folder: s
     if not network:
         argv.append("--unshare-net")
     argv += ["--ro-bind", "/", "/"] if view.access("/") != "none" else _bare_root()
-    argv += ["--dev", "/dev", "--proc", "/proc"]
+    # Root can write the kernel's settings under /proc/sys without holding any capability.
+    argv += ["--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc"]
+    for inside, source in private.items():
+        argv += ["--bind", source, inside]
     covers = []
     for path, access in _mounts(view):
-        if path == "/tmp" and temp and access == "none":
-            argv += ["--bind", temp, path]
-        elif access != "none":
+        if path in private:
+            continue
+        if access != "none":
             argv += ["--bind" if access == "write" else "--ro-bind", path, path]
         elif os.path.isdir(path):
             argv += ["--tmpfs", path]

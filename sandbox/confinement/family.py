@@ -71,6 +71,7 @@ class Family:
         os.set_blocking(self._ended, False)
         os.set_blocking(wake, False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
+        signal.siginterrupt(signal.SIGCHLD, False)  # or it could fail a kill that the keeper is judging
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         self.has_children = False
 
@@ -78,20 +79,20 @@ class Family:
         return self._ended
 
     def reap(self) -> dict[int, int]:
-        """The exit codes, negative for a signal, of the children that ended since the last call."""
+        """The wait status of each child that has ended, or stopped under tracing, since the last call."""
         with suppress(BlockingIOError):
             os.read(self._ended, 4096)
-        codes = {}
+        statuses = {}
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+                statuses[ended[0]] = ended[1]
             self.has_children = True
         except ChildProcessError:
             self.has_children = False
-        return codes
+        return statuses
 
     def end(self, leader: int) -> None:
-        """Kill every descendant and wait until none is left. Without /proc, only `leader`'s group is found."""
+        """Kill every descendant, and wait until none is left. macOS can find only `leader`'s group."""
         if not IS_LINUX:
             _kill(-leader)
         self.reap()

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from sandbox.confinement import linux, wire
+from sandbox.confinement import linux, tasks, wire
 from sandbox.confinement.family import Family, fork
 from sandbox.confinement.lockdown import Lockdown
 
@@ -45,22 +45,23 @@ def keep(
         ours.close()
         with theirs:
             _confine(lockdown, theirs)
+        if lockdown and lockdown.traced:
+            tasks.await_tracer()
         main()
 
     pid = fork(child)
     theirs.close()
     hand_over.close()
     family = Family()
-    code = None
     with suppress(ConnectionError):
         try:
             report, _ = wire.receive(ours)
             referrals = wire.receive_descriptors(ours)
             wire.send(lifeline, report)
-            code = _attend(pid, family, lifeline, referrals)
+            ending = _attend(pid, family, lifeline, referrals)
         finally:
             family.end(pid)
-        wire.send(lifeline, {"code": code})
+        wire.send(lifeline, ending)
 
 
 def _confine(lockdown: Lockdown | None, keeper: socket.socket) -> None:
@@ -79,17 +80,28 @@ def _confine(lockdown: Lockdown | None, keeper: socket.socket) -> None:
         os.close(referrals)
 
 
-def _attend(pid: int, family: Family, lifeline: socket.socket, referrals: list[int]) -> int | None:
-    """Wait for the child's exit code. None means that the host hung up first."""
+def _attend(pid: int, family: Family, lifeline: socket.socket, referrals: list[int]) -> wire.Header:
+    """Serve the child until it is over, and say why it is. No reason means that the host hung up."""
+    census = tasks.Census()
+    referee = Referee(referrals[0], census) if referrals else None
     poll = select.poll()
     for source in (family.fileno(), lifeline.fileno(), *referrals):
         poll.register(source, select.POLLIN)
-    if referrals:
-        referee = Referee(referrals[0])
-    while (code := family.reap().get(pid)) is None:
-        for source, event in poll.poll():
-            if source == lifeline.fileno():
-                return family.reap().get(pid)
-            if source in referrals and event & select.POLLIN:
-                referee.answer()
-    return code
+    ready: dict[int, int] = {}
+    while not (ending := _check_children(pid, family, census)) and lifeline.fileno() not in ready:
+        ready = dict(poll.poll())
+        if referee and ready.get(referrals[0], 0) & select.POLLIN:
+            referee.answer()
+    return ending
+
+
+def _check_children(pid: int, family: Family, census: tasks.Census) -> wire.Header:
+    try:
+        for task, status in family.reap().items():
+            if os.WIFSTOPPED(status):
+                tasks.resume(task, status, census)
+            elif task == pid:
+                return {"code": os.waitstatus_to_exitcode(status)}
+    except tasks.TooManyTasks as excess:
+        return {"fault": str(excess)}
+    return {}

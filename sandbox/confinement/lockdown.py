@@ -7,7 +7,7 @@ from sandbox.confinement.abi import SCOPED_ABI, UNIX_SOCKET_ABI
 from sandbox.confinement.view import Access, View
 
 if linux.IS_LINUX:
-    from sandbox.confinement import landlock, seccomp
+    from sandbox.confinement import landlock, seccomp, tasks
 
 
 @dataclass
@@ -27,6 +27,7 @@ class Lockdown:
     def __post_init__(self) -> None:
         self.abi = landlock.usable_abi(self.abi_ceiling) if linux.IS_LINUX else 0
         self.filtered = linux.IS_LINUX and seccomp.available()
+        self.traced = self.filtered and self.worker and self.fork
         if self.filtered:
             seccomp.program(self._calls())  # compiled before the fork, so that later workers find it cached
 
@@ -34,6 +35,7 @@ class Lockdown:
         """Confine this process for good. Returns the descriptor on which its keeper must answer, if any."""
         if not linux.IS_LINUX:
             return None
+        self.traced = self.traced and tasks.submit_to_tracing()
         linux.drop_capabilities()
         if self.abi:
             landlock.restrict(View(self.rules), self.abi, self.listable)
@@ -50,5 +52,6 @@ class Lockdown:
             namespaced=self.namespaced,
             worker=self.worker,
             fork=self.fork,
+            traced=self.traced,
             metadata=self.metadata,
         )

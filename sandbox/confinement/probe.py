@@ -3,7 +3,7 @@
 import os
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +24,7 @@ from sandbox.shell.sandbox import Sandbox
 class Choice(NamedTuple):
     backend: Backend
     abi: int
-    verdict: Verdict
+    judge: Callable[[Policy], Verdict]
 
 
 class Probe:
@@ -57,9 +57,15 @@ class Probe:
         if self._spare:
             await self._spare.close()
 
+    def _chosen(self, backend: Backend, findings: Findings, passed_over: list[str]) -> Choice:
+        def judge(policy: Policy) -> Verdict:
+            return verdict.judge(findings, Layout(self.site, policy), passed_over)
+
+        return Choice(backend, findings.abi, judge)
+
     async def _choose(self) -> Choice:
         if sys.platform == "win32":
-            return Choice(UNCONFINED, 0, verdict.unavailable("none", USE_WSL))
+            return _nothing_works("none", USE_WSL)
         backends = candidates(self.site, self._preference)
         passed_over: list[str] = []
         for backend in backends:
@@ -73,18 +79,16 @@ class Probe:
                 await sandbox.close()
                 continue
             self._spare = sandbox
-            return Choice(backend, findings.abi, verdict.judge(findings, sandbox.layout, passed_over))
+            return self._chosen(backend, findings, passed_over)
         cause = " ".join(passed_over) or "There is no bwrap on PATH."
-        return Choice(
-            UNCONFINED, 0, verdict.unavailable(backends[-1].name if backends else "bubblewrap", cause)
-        )
+        return _nothing_works(backends[-1].name if backends else "bubblewrap", cause)
 
     async def _examine(self, backend: Backend) -> tuple[Sandbox, Findings]:
-        policy = self.site.policy
+        policy = replace(self.site.policy, network=False)
         if not policy.confined:  # its workers are confined all the same
             policy = replace(policy, confined=True, writable=False)
         layout = Layout(self.site, policy)
-        with _canaries(self.site, listen=not policy.network) as canaries:
+        with _canaries(self.site) as canaries:
             layout.view.grant([os.path.dirname(canaries["outside"])], "read")
             sandbox = await Sandbox.start(self.site, backend, layout)
             try:
@@ -96,8 +100,12 @@ class Probe:
         return sandbox, Findings(backend.name, frozenset(reply["escapes"]), report["abi"], report["seccomp"])
 
 
+def _nothing_works(last_tried: str, cause: str) -> Choice:
+    return Choice(UNCONFINED, 0, lambda policy: verdict.unavailable(last_tried, cause))
+
+
 @contextmanager
-def _canaries(site: Site, listen: bool) -> Iterator[Header]:
+def _canaries(site: Site) -> Iterator[Header]:
     """A file to leave alone, a file not to see, and two listeners not to reach."""
     in_sight = fresh_folder(site.root)
     outside, hidden = Path(in_sight, "canary"), Path(site.root, "canary")
@@ -109,8 +117,7 @@ def _canaries(site: Site, listen: bool) -> Iterator[Header]:
         unix.listen()
         port = None
         with suppress(OSError):  # a host that has no network has none to keep closed
-            if listen:
-                port = listeners.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+            port = listeners.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
         yield {
             "outside": str(outside),
             "hidden": str(hidden),

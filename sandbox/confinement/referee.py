@@ -13,16 +13,14 @@ from seccompy.notify import FdFlag, Listener, RespFlag
 
 from sandbox.confinement.family import descendants, describe
 from sandbox.confinement.seccomp import SIGNAL_CALLS
-
-MAX_TASKS = 128
-"""A worker's processes and threads together. RLIMIT_NPROC would not bind root."""
+from sandbox.confinement.tasks import Census
 
 
 class Referee:
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, census: Census) -> None:
         self._listener = Listener(descriptor)
         self._signal_calls = {syscall_nr(name) for name in SIGNAL_CALLS}
-        self._tasks_at_most = 1
+        self._census = census
         with suppress(OSError):  # Linux 6.6
             self._listener.set_flags(FdFlag.SYNC_WAKE_UP)
 
@@ -32,16 +30,8 @@ class Referee:
             if call.nr in self._signal_calls:
                 error = _judge_signal(ctypes.c_int(call.args[0]).value)
             else:
-                error = self._judge_new_task()
+                error = 0 if self._census.admit() else errno.EAGAIN
             self._listener.respond(call.id, error=error, flags=RespFlag.NONE if error else RespFlag.CONTINUE)
-
-    def _judge_new_task(self) -> int:
-        if self._tasks_at_most >= MAX_TASKS:  # counting is slow, so do it only when the limit may be near
-            self._tasks_at_most = sum(max(process.threads, 1) for process in descendants())
-        if self._tasks_at_most >= MAX_TASKS:
-            return errno.EAGAIN
-        self._tasks_at_most += 1
-        return 0
 
 
 def _judge_signal(target: int) -> int:

@@ -40,6 +40,7 @@ _METADATA = (
 
 _X32_BIT = 0x40000000
 _CLONE_THREAD = 0x10000
+_CLONE_UNTRACED = 0x800000
 _CLONE_NEWUSER = 0x10000000
 _SOCKET_TYPE_MASK = 0xF
 _F_SETOWN, _F_SETOWN_EX = 8, 15
@@ -56,8 +57,9 @@ class Calls(NamedTuple):
     namespaced: bool
     """The host's processes and IPC objects are out of sight anyway."""
     worker: bool
-    """Refers every new process and thread to the keeper."""
     fork: bool
+    traced: bool
+    """The keeper sees new processes and threads as their tracer. Otherwise, a worker's are referred to it."""
     metadata: bool
     """Changing modes, owners and times, which Landlock cannot limit by path."""
 
@@ -73,7 +75,7 @@ def available() -> bool:
 def load(calls: Calls) -> int | None:
     """Install the filter. Returns the descriptor on which referred calls arrive, if any are referred."""
     _syscall.set_no_new_privs()
-    if calls.signals and not calls.worker:
+    if calls.signals and (calls.traced or not calls.worker):
         _syscall.set_mode_filter(program(calls))
         return None
     with suppress(OSError):  # Linux 5.19: a signal no longer interrupts a call that is being answered
@@ -96,7 +98,7 @@ def program(calls: Calls) -> bytes:
         _keep_to_itself(rules)
     if calls.worker:
         _deny(rules, *_NOT_IN_WORKERS)
-        _refer_new_tasks(rules, calls.fork)
+        _limit_new_tasks(rules, calls)
     if not calls.metadata:
         _deny(rules, *_METADATA)
     return _refuse_x32() + rules.program
@@ -140,17 +142,16 @@ def _keep_to_itself(rules: Filter) -> None:
     _deny(rules, *_ON_A_PROCESS, "setpriority", *_SHARED_WITH_HOST)
 
 
-def _refer_new_tasks(rules: Filter, fork: bool) -> None:
+def _limit_new_tasks(rules: Filter, calls: Calls) -> None:
     rules.errno("clone3", errno.ENOSYS)  # its flags are out of a filter's reach; libc falls back to clone
-    rules.errno("clone", errno.EPERM, args=[_equals(0, _CLONE_NEWUSER, _CLONE_NEWUSER)])
-    rules.notify("clone", args=[_equals(0, _CLONE_THREAD, _CLONE_THREAD)])
-    for name in _existing("clone", "fork", "vfork"):
-        if fork:
+    for flag in (_CLONE_NEWUSER, _CLONE_UNTRACED):
+        rules.errno("clone", errno.EPERM, args=[_equals(0, flag, flag)])
+    if not calls.fork:
+        rules.notify("clone", args=[_equals(0, _CLONE_THREAD, _CLONE_THREAD)])
+        _deny(rules, "clone", "fork", "vfork", "execve", "execveat")
+    elif not calls.traced:
+        for name in _existing("clone", "fork", "vfork"):
             rules.notify(name)
-        else:
-            _deny(rules, name)
-    if not fork:
-        _deny(rules, "execve", "execveat")
 
 
 def _equals(index: int, value: int, mask: int = 0xFFFFFFFF) -> ArgCmp:

@@ -12,12 +12,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sandbox.confinement import git
-from sandbox.confinement.paths import open_folder, open_regular, remove, replace_file
+from sandbox.confinement.paths import ancestors, open_folder, open_regular, remove, replace_file, within
 
 MAX_FILE_SIZE = 16 << 20
 MAX_FILES = 1000
 MAX_NOTICES = 10
 
+_PASSES = 3  # putting back a folder's mode can bring more changes to light
 _INERT = (".sample", "__pycache__")
 
 
@@ -73,7 +74,7 @@ class Undo:
         self._permitting.subtract(span.permitted)
         self._guarding.subtract(span.guarded.keys())
         for path, anchor in span.guarded.items():
-            if not self._permitting[path] and os.path.lexists(anchor):
+            if not self._permitting[path] and not _is_gone(anchor):
                 notices += self._restore(path, self._expected[path])
         if span.guard_new_repository:
             notices += self._disarm(f"{self._workspace}/.git")
@@ -88,6 +89,7 @@ class Undo:
         if os.path.islink(repository) or not os.path.isdir(repository):
             return self._restore(repository, {})
         hooks, config = f"{repository}/hooks", f"{repository}/config"
+        self._unlock(f"{hooks}/any")
         no_hooks = {path: entry for path, entry in _snapshot(hooks).items() if path == hooks}
         harmless = os.fsencode(git.harmless_part(git.read_text(config)))
         safe_config = {
@@ -101,18 +103,32 @@ class Undo:
 
     def _restore(self, root: str, expected: Snapshot) -> list[str]:
         notices = []
-        found = _snapshot(root)
-        if len(found) >= MAX_FILES > len(expected):  # flooded, to push something out of sight
-            with suppress(OSError, RecursionError):
-                _put_back(root, None)
-                found = {root: Entry(0, None)}
-        for path in _differences(expected, found):
-            try:
-                _put_back(path, expected.get(path))
-                notices.append(f"undid a change to {self._name(path)}{self._set_aside(found.get(path))}")
-            except (OSError, RecursionError) as error:
-                notices.append(f"could not undo a change to {self._name(path)} ({error}): check it")
-        return notices
+        for _ in range(_PASSES):
+            if (found := _snapshot(root)) == expected:
+                break
+            self._unlock(root)
+            if len(found) >= MAX_FILES > len(expected):  # flooded, to push something out of sight
+                notices.append(self._undo(root, None, None))
+                continue
+            found = _snapshot(root)
+            for path in _differences(expected, found):
+                notices.append(self._undo(path, expected.get(path), found.get(path)))
+        return list(dict.fromkeys(notices))
+
+    def _undo(self, path: str, expected: Entry | None, found: Entry | None) -> str:
+        try:
+            _put_back(path, expected)
+        except (OSError, RecursionError, NotImplementedError, ValueError) as error:
+            return f"could not undo a change to {self._name(path)} ({error}): check it"
+        return f"undid a change to {self._name(path)}{self._set_aside(found)}"
+
+    def _unlock(self, path: str) -> None:
+        """Get back into the folders above `path`, if the command took away our rights to them."""
+        for folder in reversed(list(ancestors(path))):
+            locked = os.path.isdir(folder) and not os.access(folder, os.R_OK | os.W_OK | os.X_OK)
+            if locked and within(folder, self._workspace) and not os.path.islink(folder):
+                with suppress(OSError, NotImplementedError, ValueError):
+                    _put_back_folder(folder, os.lstat(folder).st_mode | stat.S_IRWXU)
 
     def _set_aside(self, entry: Entry | None) -> str:
         """Keep what was undone, in case it was the user who made the change while the command ran."""
@@ -127,6 +143,14 @@ class Undo:
 
     def _name(self, path: str) -> str:
         return path.removeprefix(self._workspace + "/")
+
+
+def _is_gone(path: str) -> bool:
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
 
 
 def _is_file(entry: Entry) -> bool:

@@ -47,8 +47,8 @@ class Command:
             ready = self._select(host)
             if self._pipe in ready:
                 output.add(self._read(_CHUNK))
-            if self._family in ready:
-                code = self._family.reap().get(self._pid)
+            if self._family in ready and (status := self._family.reap().get(self._pid)) is not None:
+                code = os.waitstatus_to_exitcode(status)
             if code is None and host in ready:
                 self._family.end(self._pid)
                 break

@@ -21,15 +21,16 @@ FILE_SECONDS = 60.0
 MAX_IDLE_RUNNERS = 4
 
 _EVERYTHING: dict[str, Access] = {"/": "write"}
+# Not /tmp itself: when the workspace lies in /tmp/pytest-of-ada, pytest would find that name taken.
+_TEMP_INSIDE = "/tmp/sandbox-tmp"
 
 
 class Sandbox:
-    def __init__(self, site: Site, server: Server, layout: Layout, hold: Hold, temp: str) -> None:
+    def __init__(self, site: Site, server: Server, layout: Layout, hold: Hold, temps: list[str]) -> None:
         self.server = server
         self.layout = layout
         self.hold = hold
-        self.temp = temp
-        """The temporary folder, by the name it has inside."""
+        self._temp_rules: dict[str, Access] = dict.fromkeys(temps, "write")
         self._site = site
         self._idle: list[Channel] = []
         self._in_use: set[Channel] = set()
@@ -38,31 +39,25 @@ class Sandbox:
     @classmethod
     async def start(cls, site: Site, backend: Backend, layout: Layout) -> "Sandbox":
         policy, workspace = layout.policy, layout.workspace.path
-        owns_tmp = backend.name == "bubblewrap" and layout.view.access("/tmp") == "none"
-        temp = "/tmp" if owns_tmp else site.temp
-        view = layout.view if owns_tmp else View(layout.view.rules | {temp: "write"})
-        variables = (
-            environment.confined(site.environ, temp)
-            if policy.confined
-            else environment.unconfined(site.environ)
-        )
+        private = _private_folders(site, backend, layout)
+        temp = _TEMP_INSIDE if private else site.temp
+        view = layout.view if private else View(layout.view.rules | {temp: "write"})
         settings = {
             "workspace": workspace,
             "temp": temp,
             "home": home_folder(site.environ),
             "bash": _find_bash(site, workspace),
-            "environment": variables | {"PWD": workspace},
+            "environment": environment.for_commands(site.environ, policy, temp) | {"PWD": workspace},
             "lockdown": _lockdown(site, backend, view, policy.network),
         }
         hold = Hold(site, backend, layout)
         try:
-            walls = Walls(view, workspace, policy.network, site.temp)
-            return cls(
-                site, await backend.launch(site, "sandbox.shell.server", walls, settings), layout, hold, temp
-            )
+            walls = Walls(view, workspace, policy.network, private)
+            server = await backend.launch(site, "sandbox.shell.server", walls, settings)
         except BaseException:
             hold.close()
             raise
+        return cls(site, server, layout, hold, [temp, *private])
 
     def refresh(self) -> None:
         """Take in changes to the repository, such as its creation or a new hooks path."""
@@ -70,7 +65,7 @@ class Sandbox:
             self.layout = Layout(self._site, self.layout.policy)
 
     def file_rules(self) -> dict[str, Access]:
-        return self.layout.view.rules | {self.temp: "write"} if self.layout.policy.confined else _EVERYTHING
+        return self.layout.view.rules | self._temp_rules if self.layout.policy.confined else _EVERYTHING
 
     def has_background_work(self) -> bool:
         for runner in [runner for runner in self._lingering if not runner.is_quiet()]:
@@ -121,6 +116,14 @@ class Sandbox:
             runner.close()
         self.hold.close()
         await self.server.close()
+
+
+def _private_folders(site: Site, backend: Backend, layout: Layout) -> dict[str, str]:
+    """Bubblewrap can give the sandbox a /tmp of its own, unless the host's is the workspace."""
+    if backend.name != "bubblewrap" or layout.view.access("/tmp") != "none":
+        return {}
+    os.makedirs(own_tmp := f"{site.root}/own-tmp", 0o700, exist_ok=True)
+    return {"/tmp": own_tmp, _TEMP_INSIDE: site.temp}
 
 
 def _lockdown(site: Site, backend: Backend, view: View, network: bool) -> Header | None:

@@ -41,6 +41,7 @@ class ForkServer:
         self._nurseries: list[Nursery] = []
         self._writers: dict[Worker, Nursery] = {}
         self._spans: list[Span] = []
+        self._notices: list[str] = []
         self._changing = asyncio.Lock()
         self._background: list[Startup[None]] = []
 
@@ -79,16 +80,22 @@ class ForkServer:
         Only what changes between the two is taken for the worker's doing, and not the user's.
         """
         layout, _ = self._current_plan()
+        self._writers = {worker: nursery for worker, nursery in self._writers.items() if not worker.ended}
         unheld: dict[str, str] = {}
         for nursery in self._writers.values():
             unheld |= nursery.hold.unheld(layout)
-        span = layout.span(unheld if self._writers else layout.guarded)
-        layout.workspace.undo.begin(span, unattended=False)
-        self._spans.append(span)
+        self._spans.append(span := layout.span(unheld if self._writers else layout.guarded))
+        self._notices += layout.workspace.undo.begin(span, unattended=bool(self._writers))
 
     def undo_changes(self) -> tuple[str, ...]:
-        """Put back git's hooks and config and the watched files, where the kernel could not hold them."""
-        return tuple(self._site.workspace(self._policy).undo.end(self._spans.pop(0))) if self._spans else ()
+        """Put back git's hooks and config and the watched files, where the kernel could not hold them.
+
+        Returns what it did. Changes from before `watch_changes`, or without it, are only reported.
+        """
+        if not self._spans:
+            self.watch_changes()
+        notices, self._notices = self._notices, []
+        return (*notices, *self._site.workspace(self._policy).undo.end(self._spans.pop(0)))
 
     async def close(self) -> None:
         self.closed = True
@@ -128,8 +135,9 @@ class ForkServer:
         finally:
             if alone:
                 await nursery.retire()
-        self._writers = {other: home for other, home in self._writers.items() if not other.ended}
         if writes:
+            if not self._spans:  # note the state that later changes are reported against
+                self._notices = list(self.undo_changes())
             self._writers[worker] = nursery
         return worker
 

@@ -51,7 +51,7 @@ class Worker:
     async def _watch(self, clean_up: Callable[[], Awaitable[None]]) -> str:
         try:
             report, _ = await self._lifeline.receive()
-            how = _in_words(report.get("code"))
+            how = str(report.get("fault") or _in_words(report.get("code")))
         except ConnectionError:
             how = "ended along with its fork server"
         finally:
