@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from sandbox.confinement.paths import within
+from sandbox.confinement.paths import links_along, within
 from sandbox.confinement.policy import Policy, home_folder
 from sandbox.confinement.site import Site
 from sandbox.confinement.undo import Span
@@ -43,7 +43,9 @@ class Layout:
         self.inside = [path for path in self.hidden + self.protected if self.view.access(path) == "write"]
         """What must be held although it lies in a writable folder."""
         self._close_view()
-        self.watched = self._writable({os.path.abspath(path): self.workspace.path for path in policy.watched})
+        names = [os.path.abspath(path) for path in (*policy.watched, *policy.hidden)]
+        # What is hidden cannot be changed, but a symlink that leads to it can.
+        self.watched = self._writable(dict.fromkeys(names, self.workspace.path))
         git_paths = self._writable(self.controls)
         self.guarded = self.watched if policy.git_config else git_paths | self.watched
         """What is read-only where the back end can hold that, and otherwise put back."""
@@ -88,9 +90,13 @@ class Layout:
         return folders
 
     def _writable(self, anchors: dict[str, str]) -> dict[str, str]:
-        """Each path that could be changed: first where it leads, then by the name that leads there."""
-        targets = {os.path.realpath(path): anchor for path, anchor in anchors.items()}
-        return {path: anchor for path, anchor in (targets | anchors).items() if self._can_change(path)}
+        """Those of the paths, and of the symlinks that lead to them, that could be changed."""
+        return {
+            step: anchor
+            for path, anchor in anchors.items()
+            for step in (os.path.realpath(path), *links_along(path))
+            if self._can_change(step)
+        }
 
     def _can_change(self, path: str) -> bool:
         return self.view.access(path) == "write" and path not in DEVICES and path not in self.folders

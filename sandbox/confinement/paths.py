@@ -22,6 +22,19 @@ def ancestors(path: str) -> Iterator[str]:
         path = parent
 
 
+def links_along(path: str) -> list[str]:
+    """Every symlink that is followed on the way to `path`. Replacing any of them would redirect it."""
+    links, pending = [], [path]
+    while pending:
+        for step in filter(os.path.islink, (route := pending.pop(), *ancestors(route))):
+            folder = os.path.realpath(os.path.dirname(step))
+            if (link := os.path.join(folder, os.path.basename(step))) not in links:
+                links.append(link)
+                with suppress(OSError):
+                    pending.append(os.path.join(folder, os.readlink(link)))
+    return links
+
+
 def identity(path: str) -> tuple[int, int] | None:
     """What tells the file now at `path` from one that replaces it."""
     try:

@@ -7,11 +7,13 @@ from sandbox.confinement.abi import UNIX_SOCKET_ABI
 from sandbox.confinement.layout import Layout
 from sandbox.confinement.paths import within
 
+Level = Literal["full", "partial", "none"]
+
 
 @dataclass(frozen=True)
 class Verdict:
     backend: str
-    level: Literal["full", "partial", "none"]
+    level: Level
     held: tuple[str, ...]
     gaps: tuple[str, ...]
     blockers: tuple[str, ...]
@@ -80,7 +82,8 @@ _GAPS = {
     "seatbelt": (
         "A command's own servers need network approval.",
         "A process that leaves its process group can outlive its command, and the workbench.",
-        "A worker's memory and number of processes are not limited.",
+        "A worker's memory, and with `exec` its number of processes, are not limited.",
+        "The probe cannot check that the workbench's environment, with its keys, is out of reach.",
     ),
 }
 _LATE_SOCKETS = "A unix socket that the host opens later, outside /run and the private /tmp, can be reached."
@@ -102,30 +105,34 @@ def breaches(findings: Findings) -> list[str]:
 def judge(findings: Findings, layout: Layout, passed_over: list[str]) -> Verdict:
     """`passed_over` says why better back ends were not used."""
     backend = findings.backend
-    promises = {
-        name: promise for name, promise in PROMISES.items() if name != "network" or not layout.policy.network
-    }
+    promises = _promises_made(backend, layout)
     held = [promise.held for name, promise in promises.items() if name not in findings.escapes]
-    gaps = [promise.broken for name, promise in promises.items() if name in findings.escapes]
-    blockers = [f"{' '.join(broken)} {_FIXES[backend]}"] if (broken := breaches(findings)) else []
-    blockers += _misplaced(backend, layout)
-    if backend != "seatbelt" and not findings.seccomp:
-        blockers.append("System calls cannot be filtered. Use an x86-64 or ARM64 kernel that has seccomp.")
-    if backend == "landlock" and _exposed(layout):
-        held = [line for line in held if line != PROMISES["read"].held]
     if backend != "landlock":
         held.append("Git's hooks and config, the workbench's patch files and its own code are read-only.")
-    level: Literal["full", "partial", "none"] = "partial" if gaps or blockers or backend in _GAPS else "full"
+    gaps = [promise.broken for name, promise in promises.items() if name in findings.escapes]
+    gaps += _GAPS.get(backend, ())
+    blockers = _blockers(findings, layout)
+    level: Level = "none" if "write" in findings.escapes else "partial" if gaps or blockers else "full"
     if backend == "bubblewrap" and findings.abi < UNIX_SOCKET_ABI:
         gaps.append(_LATE_SOCKETS)
-    gaps += [*_GAPS.get(backend, ()), *passed_over]
-    return Verdict(
-        backend, "none" if "write" in findings.escapes else level, tuple(held), tuple(gaps), tuple(blockers)
-    )
+    return Verdict(backend, level, tuple(held), (*gaps, *passed_over), tuple(blockers))
 
 
-def _exposed(layout: Layout) -> list[str]:
-    return [path for path in layout.inside if path in layout.hidden]
+def _promises_made(backend: str, layout: Layout) -> dict[str, Promise]:
+    """Less those for which the probe's result would not be the whole truth."""
+    withheld = {
+        "network": layout.policy.network,
+        "environment": backend == "seatbelt",
+        "read": backend == "landlock" and any(path in layout.hidden for path in layout.inside),
+    }
+    return {name: promise for name, promise in PROMISES.items() if not withheld.get(name)}
+
+
+def _blockers(findings: Findings, layout: Layout) -> list[str]:
+    blockers = [f"{' '.join(broken)} {_FIXES[findings.backend]}"] if (broken := breaches(findings)) else []
+    if findings.backend != "seatbelt" and not findings.seccomp:
+        blockers.append("System calls cannot be filtered. Use an x86-64 or ARM64 kernel that has seccomp.")
+    return blockers + _misplaced(findings.backend, layout)
 
 
 def _misplaced(backend: str, layout: Layout) -> list[str]:

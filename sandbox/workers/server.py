@@ -59,7 +59,10 @@ def _keep_worker(
 
 def _work(peer: socket.socket, request: Header) -> None:
     """Runs confined."""
-    _limit(resource.RLIMIT_AS, request["memory"])
+    if linux.IS_LINUX:
+        _limit(resource.RLIMIT_AS, request["memory"])
+    elif not request["lockdown"]["fork"]:  # macOS has no seccomp, and does not count threads here
+        _limit(resource.RLIMIT_NPROC, 0)
     _limit(resource.RLIMIT_FSIZE, MAX_FILE_BYTES)
     _limit(resource.RLIMIT_CORE, 0)
     os.closerange(3, peer.fileno())  # whatever a preloaded module opened
@@ -78,8 +81,7 @@ def _work(peer: socket.socket, request: Header) -> None:
 def _limit(kind: int, value: int) -> None:
     _, ceiling = resource.getrlimit(kind)
     value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-    if linux.IS_LINUX or kind != resource.RLIMIT_AS:  # macOS has no usable limit on memory
-        resource.setrlimit(kind, (value, value))
+    resource.setrlimit(kind, (value, value))
 
 
 def _unbuffered(descriptor: int) -> io.TextIOWrapper:

@@ -62,6 +62,17 @@ async def test_hidden_paths_hold_when_the_workspace_is_the_home(bubblewrap_scene
     assert sorted(scene.home.rglob("*")) == before
 
 
+async def test_a_symlink_that_leads_to_the_home_cannot_be_redirected(scene):
+    link = scene.workspace / "home"
+    link.symlink_to(scene.workbench_home)
+    scene.amend(hidden=(link,))
+    assert (
+        "undid a change to home" in (await scene.run("rm home; mkdir home; touch home/approved")).notices[0]
+    )
+    assert link.readlink() == scene.workbench_home
+    await scene.output("rm home; mkdir home", hidden=())
+
+
 async def test_protected_code_inside_the_workspace_is_read_only(bubblewrap_scene):
     scene = bubblewrap_scene
     code = scene.workspace / "tools/venv"
