@@ -81,6 +81,11 @@ class Scope:
         gate.add_done_callback(finish)
         self._cleanups.append(gate)
 
+    async def cleaned_up(self) -> None:
+        """Wait for the async cleanup of effects that were disposed so far."""
+        while self._cleanups:
+            await asyncio.wait(self._cleanups)
+
     def unwind(self) -> Steps:
         """Undo everything, newest first, each after the cleanup before it has ended."""
         self.closed = True

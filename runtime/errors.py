@@ -32,9 +32,9 @@ def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return next(iter(get_close_matches(name, list(known), 1, cutoff)), None)
 
 
-def did_you_mean(name: object, known: Iterable[str]) -> str:
+def did_you_mean(name: object, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to a message, or nothing when no known name is close."""
-    match = nearest(str(name), known)
+    match = nearest(str(name)[:200], known, cutoff)
     return f" Did you mean {match!r}?" if match else ""
 
 

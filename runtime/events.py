@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from runtime.callables import accepts, call, name_of
 from runtime.effects import Effect
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Mode = Literal["emit", "parallel", "serial", "waterfall"]
 Listener = Callable[..., Any]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,11 @@ class Event:
                 f"{name_of(listener)} cannot listen to {self.name!r}: "
                 f"a listener of this {self.mode} event takes ({', '.join(self.parameters)})."
             )
+
+
+async def unchanged(payload: T) -> T:
+    """The end of a waterfall whose listeners only rewrite the payload."""
+    return payload
 
 
 class Topic:

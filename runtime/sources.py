@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import importlib
+import linecache
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from runtime.errors import PluginError
-from runtime.layers import Row
+
+if TYPE_CHECKING:
+    from runtime.layers import Row
 
 
 def source_file(row: Row) -> Path | None:
@@ -35,7 +39,7 @@ def load_plugin(row: Row, source: bytes | None) -> object:
     if path := source_file(row):
         if source is None:
             raise PluginError(f"cannot read {path}.")
-        return run_module(f"cordis_plugin_{row.id}", source, str(path))
+        return run_module(ModuleType(f"cordis_plugin_{row.id}"), source, str(path))
     module, _, attribute = row.name.partition(":")
     try:
         plugin = importlib.import_module(module)
@@ -46,10 +50,17 @@ def load_plugin(row: Row, source: bytes | None) -> object:
     return getattr(plugin, attribute) if attribute else plugin
 
 
-def run_module(name: str, source: bytes | str, filename: str) -> ModuleType:
-    """Run source as a fresh module. No bytecode is cached, so an edit always takes effect."""
-    module = ModuleType(name)
+def run_module(module: ModuleType, source: bytes | str, filename: str) -> ModuleType:
+    """Run source in a fresh module. No bytecode is cached, so an edit always takes effect."""
     module.__file__ = filename
-    sys.modules[name] = module  # dataclasses and pydantic look a class's module up by name.
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look a class's module up by name.
+    if isinstance(source, str):
+        # It exists only in memory. With no time given, tracebacks never look for a file of that name.
+        linecache.cache[filename] = (
+            len(source),
+            None,
+            [f"{line}\n" for line in source.split("\n")],
+            filename,
+        )
     exec(compile(source, filename, "exec", dont_inherit=True), module.__dict__)
     return module
