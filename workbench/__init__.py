@@ -1,0 +1,55 @@
+"""Everything that a plugin author imports. Names load on first use, so importing this costs nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from runtime import Effect, Event, registrar, with_caller
+    from sandbox.bridge.exposure import exposed
+    from workbench.agent.events import Input, RequestConfig, Step, Stopping, TurnResult
+    from workbench.confined.bench import Bench
+    from workbench.confined.responses import HttpError, Response
+    from workbench.context import Context
+    from workbench.sessions.log import LogEvent
+    from workbench.tools.calls import ToolCall, ToolError, ToolResult
+
+__all__ = [
+    "Bench",
+    "Context",
+    "Effect",
+    "Event",
+    "HttpError",
+    "Input",
+    "LogEvent",
+    "RequestConfig",
+    "Response",
+    "Step",
+    "Stopping",
+    "ToolCall",
+    "ToolError",
+    "ToolResult",
+    "TurnResult",
+    "exposed",
+    "registrar",
+    "with_caller",
+]
+
+_HOMES = {
+    "runtime": ("Effect", "Event", "registrar", "with_caller"),
+    "sandbox.bridge.exposure": ("exposed",),
+    "workbench.agent.events": ("Input", "RequestConfig", "Step", "Stopping", "TurnResult"),
+    "workbench.confined.bench": ("Bench",),
+    "workbench.confined.responses": ("HttpError", "Response"),
+    "workbench.context": ("Context",),
+    "workbench.sessions.log": ("LogEvent",),
+    "workbench.tools.calls": ("ToolCall", "ToolError", "ToolResult"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(module), name)
+                return globals()[name]
+        raise AttributeError(f"workbench has no {name!r}. It has: {', '.join(__all__)}")

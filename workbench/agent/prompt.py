@@ -1,0 +1,49 @@
+"""The `prompt` service: named sections that make up the system prompt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from runtime import PluginError
+from runtime.callables import accepts, call
+from workbench import Context, Effect, exposed, with_caller
+from workbench.origin import Named
+from workbench.sessions.log import Session
+from workbench.text import clip
+
+MAX_SECTION_CHARACTERS = 32_000
+
+Text = str | Callable[[], object]
+
+
+class Prompt:
+    def __init__(self) -> None:
+        self.sections: Named[tuple[Text, Context]] = Named("prompt section")
+
+    @exposed()
+    @with_caller
+    def section(self, caller: Context, name: str, text: Text) -> Effect:
+        """Add text to the system prompt. A function is called at each turn; a change arrives as a note."""
+        if callable(text) and not accepts(text, 0):
+            raise PluginError(f"The function for the prompt section {name!r} must take no arguments.")
+        if isinstance(text, str) and len(text) > MAX_SECTION_CHARACTERS:
+            raise PluginError(f"A prompt section may hold at most {MAX_SECTION_CHARACTERS:,} characters.")
+        return self.sections.add(caller, name, (text, caller))
+
+    async def render(self, session: Session) -> dict[str, str]:
+        """The sections that have text now. One whose function fails is reported and left out."""
+        rendered = {}
+        for name, entry in self.sections.visible(session).items():
+            text, owner = entry.value
+            try:
+                text = text if isinstance(text, str) else str(await call(text) or "")
+            except Exception as error:
+                owner.fiber.report(error)
+                continue
+            if text:
+                rendered[name] = clip(text, MAX_SECTION_CHARACTERS)
+        return rendered
+
+
+def apply(ctx: Context) -> None:
+    ctx.provide("prompt", Prompt())

@@ -1,0 +1,1 @@
+"""The ways that people meet the agent."""

@@ -1,0 +1,74 @@
+"""The headless app: one task, the answer on stdout, progress on stderr."""
+
+from __future__ import annotations
+
+import sys
+
+from runtime import CordisError
+from workbench import Context, LogEvent, TurnResult
+from workbench.apps.progress import progress_line
+from workbench.errors import UsageError
+from workbench.sessions.log import Session
+from workbench.text import printable
+
+inject = ["launch", "sessions", "loop", "llm", "commands"]
+
+MAX_TASK_BYTES = 8 << 20
+
+
+class Headless:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    async def run(self) -> int:
+        ctx, task = self._ctx, read_task(self._ctx.launch.task)
+        is_command = ctx.commands.knows(None, task)
+        if not is_command:
+            ctx.llm.model()  # Says how to set one before an empty session is logged.
+        if ctx.launch.json:
+            ctx.sessions.store(print_event)
+        else:
+            ctx.on("session/event", print_progress)
+        session = ctx.sessions.create()
+        try:
+            result = await (self._command(session, task) if is_command else ctx.loop.turn(session, task))
+        finally:
+            await ctx.sessions.close(session)
+        if result.answer and not ctx.launch.json:
+            print(printable(result.answer))
+        if result.error is not None:
+            raise CordisError(result.error)
+        return 0
+
+    async def _command(self, session: Session, line: str) -> TurnResult:
+        shown = await self._ctx.commands.run(session, line)
+        session.append("command/result", line=line, text=shown)
+        return TurnResult(shown)
+
+
+def read_task(task: str | None) -> str:
+    if task == "-":
+        data = sys.stdin.buffer.read(MAX_TASK_BYTES + 1) if sys.stdin else b""
+        if len(data) > MAX_TASK_BYTES:
+            raise UsageError(
+                f"The task is over {MAX_TASK_BYTES >> 20} MB. Put it in a file, and name the file."
+            )
+        task = data.decode("utf-8-sig", "replace")
+    if task is None or not task.strip():
+        problem = "No task was given" if task is None else "The task is empty"
+        raise UsageError(f'{problem}. Give one as in: workbench run "explain this project"')
+    return task
+
+
+def print_event(event: LogEvent) -> None:
+    """A store and not a listener, so that the turn ends if nobody is reading any more."""
+    print(event.to_line(), end="", flush=True)
+
+
+def print_progress(event: LogEvent) -> None:
+    if line := progress_line(event):
+        print(line, file=sys.stderr, flush=True)
+
+
+def apply(ctx: Context) -> None:
+    ctx.provide("app", Headless(ctx))

@@ -1,0 +1,43 @@
+"""Reading a line from standard input without blocking the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import termios
+from contextlib import suppress
+
+from runtime.callables import release
+
+STDIN = 0
+
+
+async def read_line() -> str | None:
+    """One line without its end, or None at the end of input. It never reads past the line."""
+    line = bytearray()
+    while not line.endswith(b"\n"):
+        try:
+            await _readable()
+            byte = os.read(STDIN, 1)
+        except OSError:  # Closed, or a terminal that has gone away.
+            byte = b""
+        if not byte:
+            break
+        line += byte
+    return line.decode(errors="replace").rstrip("\r\n") if line else None
+
+
+def discard_typed_ahead() -> None:
+    with suppress(termios.error):  # Input from a pipe or a file is a script, and stays.
+        termios.tcflush(STDIN, termios.TCIFLUSH)
+
+
+async def _readable() -> None:
+    loop = asyncio.get_running_loop()
+    ready: asyncio.Future[None] = loop.create_future()
+    with suppress(PermissionError):  # An ordinary file cannot be watched, and is always ready.
+        loop.add_reader(STDIN, release, ready)
+        try:
+            await ready
+        finally:
+            loop.remove_reader(STDIN)

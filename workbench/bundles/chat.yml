@@ -1,0 +1,2 @@
+- insert:
+    - {id: chat, name: workbench.apps.chat}

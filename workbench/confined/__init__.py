@@ -1,0 +1,1 @@
+"""Plugins that run in worker processes, the services made for them, and their tests."""

@@ -1,0 +1,29 @@
+"""Builds the plugin object for a source: behind the bridge, or in this process if it has `host`."""
+
+from __future__ import annotations
+
+from sandbox.bridge.gate import Reach
+from sandbox.bridge.host import ConfinedPlugin, Launcher
+from sandbox.bridge.record import Record
+from workbench import Context, ToolCall, ToolResult
+from workbench.confined.in_process import HostPlugin
+from workbench.confined.source import PluginSource
+from workbench.origin import Origin
+
+BUILT_IN_SERVICES = frozenset({*Context.__annotations__, "prototypes", "genie"})
+
+
+def mountable(
+    ctx: Context, source: PluginSource, origin: Origin, launcher: Launcher, record: Record | None = None
+) -> ConfinedPlugin | HostPlugin:
+    if "host" in source.permissions:
+        return HostPlugin(source)
+    sessions = ctx.sessions.open
+
+    def sees(payload: object) -> bool:
+        if isinstance(payload, ToolCall | ToolResult) and payload.name in origin.spares:
+            return False
+        return origin.reaches(sessions.get(getattr(payload, "session", "")))
+
+    reach = Reach(origin.permissions, sees, origin.session, BUILT_IN_SERVICES)
+    return ConfinedPlugin(lambda: source.modules, source.inject, reach, launcher, record)

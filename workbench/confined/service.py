@@ -1,0 +1,151 @@
+"""The `confined` service: turns a plugin's source into something to mount, behind the bridge."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel
+
+from runtime import CordisError
+from workbench import Context
+from workbench.confined.source import PluginSource
+from workbench.origin import Origin
+from workbench.policy.vocabulary import with_implied
+
+if TYPE_CHECKING:
+    from sandbox.bridge.host import ConfinedPlugin, Launcher
+    from sandbox.bridge.record import Record
+    from sandbox.workers.client import ForkServer, Worker
+    from workbench.confined.in_process import HostPlugin
+
+inject = ["sandbox", "sessions", "permissions", "launch"]
+
+WORKER = "workbench.confined.worker"
+TEST_WORKER = "workbench.confined.test_worker"
+
+
+class Config(BaseModel):
+    deadline: float = 10.0
+    """Seconds for `apply`, a listener, a guard or a disposer."""
+    test_deadline: float = 60.0
+    memory_mb: int = 1024
+
+
+class Confined:
+    def __init__(self, ctx: Context, config: Config) -> None:
+        self.config = config
+        self._ctx = ctx
+
+    @cached_property
+    def _forks(self) -> ForkServer:
+        return self._ctx.sandbox.confinement.fork_server([WORKER])
+
+    def warm_up(self, *, for_tests: bool = False) -> None:
+        """Start the fork server in the background, on a sign that it will be needed."""
+        self._forks.start()
+        if for_tests:
+            self._forks.preload(TEST_WORKER)
+
+    def permitted(self, source: PluginSource, origin: Origin) -> Origin:
+        """`origin` with the source's permissions. In a read-only session, writing is never one of them."""
+        permissions = with_implied(source.permissions)
+        if not self._ctx.permissions.may_write:
+            permissions -= {"workspace:write"}
+        return replace(origin, permissions=permissions)
+
+    def plugin(
+        self, source: PluginSource, origin: Origin, record: Record | None = None
+    ) -> ConfinedPlugin | HostPlugin:
+        """Mount the result with the label `origin`. Granting the permissions is the caller's job."""
+        from sandbox.bridge.host import Launcher
+        from workbench.confined.mounting import mountable
+
+        launch = self._ctx.launch
+        variables = {
+            name: launch.environ[name] for name in declared_variables(origin) if name in launch.environ
+        }
+
+        async def spawn() -> Worker:
+            self.warm_up()
+            await self.clear(source.name, origin.session)
+            return await self.spawn(f"{WORKER}:serve", launch.workspace, origin.permissions, variables)
+
+        around_call = self._watching if "workspace:write" in origin.permissions else nullcontext
+        return mountable(
+            self._ctx, source, origin, Launcher(spawn, self.config.deadline, around_call), record
+        )
+
+    def scratch_launcher(self, source: PluginSource, workspace: Path) -> Launcher:
+        """For tests and trials: the declared permissions, but a scratch workspace and made-up variables."""
+        from sandbox.bridge.host import Launcher
+
+        origin = Origin(source.name, source.permissions)
+        variables = {name: f"test-{name}" for name in declared_variables(origin)}
+
+        def spawn() -> Awaitable[Worker]:
+            return self.spawn(f"{WORKER}:serve", workspace, source.permissions, variables)
+
+        return Launcher(spawn, self.config.deadline, trace=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        from sandbox.confinement.paths import discard
+
+        folder = self._ctx.sandbox.confinement.scratch()
+        try:
+            yield folder
+        finally:
+            discard(str(folder))
+
+    async def clear(self, name: str, session_id: str | None = None) -> None:
+        """Where confinement does not hold, running a plugin takes a person's yes."""
+        session = self._ctx.sessions.served(Origin(name, session=session_id))
+        await self._ctx.sandbox.clear(session, f"the plugin {name}")
+
+    async def spawn(
+        self, entry: str, workspace: Path, permissions: frozenset[str], variables: Mapping[str, str]
+    ) -> Worker:
+        from sandbox.confinement.policy import SandboxError
+        from sandbox.workers.client import Grants
+
+        access: Literal["none", "read", "write"] = "none"
+        if "workspace:write" in permissions:
+            access = "write"
+        elif "workspace:read" in permissions:
+            access = "read"
+        grants = Grants(
+            workspace, access, "exec" in permissions, variables, memory=self.config.memory_mb << 20
+        )
+        try:
+            return await self._forks.spawn(entry, grants)
+        except SandboxError as error:
+            raise CordisError(f"{error} `workbench doctor` shows what this machine can confine.") from None
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        """Where the kernel cannot protect git's hooks and config, put them back after each call."""
+        self._forks.watch_changes()
+        try:
+            yield
+        finally:
+            for notice in self._forks.undo_changes():
+                self._ctx.launch.warn(f"sandbox: {notice}")
+
+    async def close(self) -> None:
+        if "_forks" in self.__dict__:
+            await self._forks.close()
+
+
+def declared_variables(origin: Origin) -> list[str]:
+    return [permission[4:] for permission in origin.permissions if permission.startswith("env:")]
+
+
+def apply(ctx: Context, config: Config) -> None:
+    confined = Confined(ctx, config)
+    ctx.defer(confined.close, "fork server")
+    ctx.provide("confined", confined)

@@ -1,0 +1,53 @@
+"""The kernel's context, with the built-in services spelt out for type checkers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import runtime
+
+if TYPE_CHECKING:
+    from workbench.agent.briefing import Briefing
+    from workbench.agent.commands import Commands
+    from workbench.agent.events import Loop
+    from workbench.agent.prompt import Prompt
+    from workbench.agent.step import Agent
+    from workbench.confined.http import Http
+    from workbench.confined.service import Confined
+    from workbench.confined.storage import Storage
+    from workbench.launcher.launch import App, Launch
+    from workbench.launcher.stack import Stack
+    from workbench.llm.service import Models
+    from workbench.network import Network
+    from workbench.policy.approval import Approval
+    from workbench.policy.files import Files
+    from workbench.policy.permissions import Permissions
+    from workbench.policy.processes import Processes
+    from workbench.policy.sandbox import Sandbox
+    from workbench.sessions.service import Sessions
+    from workbench.tools.registry import Tools
+
+
+class Context(runtime.Context):
+    """Name a service in `inject` to use it. No confined plugin may provide one of these."""
+
+    agent: Agent
+    app: App
+    approval: Approval
+    briefing: Briefing
+    commands: Commands
+    confined: Confined
+    fs: Files
+    http: Http
+    launch: Launch
+    llm: Models
+    loop: Loop
+    network: Network
+    permissions: Permissions
+    prompt: Prompt
+    sandbox: Sandbox
+    sessions: Sessions
+    stack: Stack
+    storage: Storage
+    subprocess: Processes
+    tools: Tools

@@ -1,0 +1,75 @@
+"""The command line. Options are accepted before or after the subcommand, and one `--` ends them."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+from workbench.errors import UsageError
+from workbench.launcher.launch import Launch
+from workbench.policy.vocabulary import MODES
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises UsageError where argparse would exit, and never guesses from a prefix."""
+
+    def __init__(self, prog: str, description: str | None = None, **options: object) -> None:
+        layout = argparse.RawDescriptionHelpFormatter
+        super().__init__(prog, description=description, allow_abbrev=False, formatter_class=layout, **options)  # type: ignore[arg-type]
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+@dataclass(frozen=True, slots=True)
+class CommandLine:
+    options: argparse.Namespace
+    words: list[str]
+    """What the shared options leave over, in order."""
+    literal: list[str]
+    """What follows `--`."""
+
+    def launch(self, workspace: Path, environ: Mapping[str, str], default_profile: str) -> Launch:
+        options = self.options
+        home = environ.get("WORKBENCH_HOME") or "~/.workbench"
+        return Launch(
+            workspace=workspace,
+            home=(workspace / Path(home).expanduser()).resolve(),
+            environ=dict(environ),
+            profile=options.profile or default_profile,
+            patches=tuple((workspace / Path(patch).expanduser()).absolute() for patch in options.patch),
+            model=options.model,
+            permission=options.permission,
+            allow=tuple(options.allow),
+        )
+
+
+def shared_options() -> Parser:
+    parser = Parser("workbench", add_help=False, usage="workbench [OPTIONS] [COMMAND] ...")
+    add = parser.add_argument
+    add("--profile", metavar="NAME", help="chat, headless, minimal, or one of your own")
+    add("--patch", metavar="FILE", action="append", default=[], help="stack a patch file on top; repeatable")
+    add("--model", metavar="PROVIDER/MODEL", help="the model for this run")
+    add("--permission", metavar="MODE", choices=MODES, help=", ".join(MODES))
+    add(
+        "--allow",
+        metavar="PERMISSION",
+        action="append",
+        default=[],
+        help="let prototypes have it; repeatable",
+    )
+    add(
+        "--dump-config",
+        action="store_true",
+        help="print the rows and the layer that set each, and run nothing",
+    )
+    return parser
+
+
+def parse(arguments: Sequence[str]) -> CommandLine:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options, words = shared_options().parse_known_args(arguments[:end])
+    return CommandLine(options, words, list(arguments[end + 1 :]))

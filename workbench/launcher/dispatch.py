@@ -1,0 +1,100 @@
+"""Decides what a command line asks for, and does it."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+from collections.abc import Coroutine, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+from runtime import CordisError
+from runtime.dump import dump_tree
+from runtime.errors import did_you_mean
+from workbench.errors import UsageError
+from workbench.launcher.arguments import CommandLine, Parser, parse, shared_options
+from workbench.launcher.boot import run_app
+from workbench.launcher.extensions import extensions
+from workbench.launcher.launch import Launch
+from workbench.launcher.stack import Layers
+
+T = TypeVar("T")
+
+RUN_HELP = "Do one task without asking anything. The answer goes to stdout, and progress to stderr."
+
+
+def dispatch(arguments: Sequence[str], workspace: Path, environ: Mapping[str, str]) -> int:
+    line = parse(arguments)
+    first = line.words[0] if line.words else None
+    if first in ("-h", "--help", "--version"):
+        print(f"workbench {version('cordis-workbench')}" if first == "--version" else overview())
+        return 0
+    words = [word for word in line.words if word != "--json"]
+    name = words[0] if words else None
+    rest = list(line.words)
+    if name == "run":
+        rest.remove(name)
+        return start(line, with_task(line.launch(workspace, environ, "headless"), rest, line.literal))
+    launch = line.launch(workspace, environ, "chat")
+    if name is None and not line.literal and not line.options.profile and not rest:
+        return start(line, launch)
+    subcommands = extensions("subcommands")
+    if name in subcommands and not line.options.dump_config:
+        rest.remove(name)
+        status: int = (
+            subcommands[name].load().main([*rest, *(["--", *line.literal] if line.literal else [])], launch)
+        )
+        return status
+    if line.options.profile:
+        return start(line, with_task(launch, rest, line.literal))
+    hint = did_you_mean(name, ["run", *subcommands]) or ' To give a task, use: workbench run "TASK"'
+    raise UsageError(f"There is no command or option {(name or first or '--')!r}.{hint}")
+
+
+def with_task(launch: Launch, words: list[str], literal: list[str]) -> Launch:
+    parser = Parser("workbench run", RUN_HELP, parents=[shared_options()])
+    parser.add_argument("--json", action="store_true", help="stream the log's events to stdout, one per line")
+    parser.add_argument(
+        "task", metavar="TASK", nargs="*", help="`-` reads it from stdin; `--` ends the options"
+    )
+    parsed = parser.parse_intermixed_args(words)
+    task = [*parsed.task, *literal]
+    return replace(launch, task=" ".join(task) if task else None, json=parsed.json)
+
+
+def start(line: CommandLine, launch: Launch) -> int:
+    if not line.options.dump_config:
+        return run_until_stopped(run_app(launch))
+    tree = Layers(launch).compose()
+    for warning in tree.warnings:
+        launch.warn(warning)
+    print(dump_tree(tree), end="")
+    return 0
+
+
+def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
+    """Ctrl-C, SIGTERM and a closed terminal all cancel the work, so its logs and sandboxes are closed."""
+
+    async def stoppable() -> T:
+        task = asyncio.current_task()
+        assert task is not None
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        return await work
+
+    try:
+        # The runner is not closed: that would wait for threads which a stuck tool may never give back.
+        return asyncio.Runner().run(stoppable())
+    except asyncio.CancelledError:
+        raise CordisError("Stopped by a signal.") from None
+
+
+def overview() -> str:
+    commands = {"(none)": "Chat in the terminal.", "run": RUN_HELP}
+    for name, point in sorted(extensions("subcommands").items()):
+        commands[name] = (point.load().__doc__ or "").split("\n")[0]
+    listing = "\n".join(f"  {name:<8} {summary}" for name, summary in commands.items())
+    return f"{shared_options().format_help()}\ncommands:\n{listing}"

@@ -1,0 +1,13 @@
+"""What installed packages add to the launcher, through entry points.
+
+`workbench.subcommands` names a module with `main(arguments, launch)`, whose docstring is its help.
+`workbench.layers` names a function from the launch to layers, which go below the user's patches.
+"""
+
+from __future__ import annotations
+
+from importlib.metadata import EntryPoint, entry_points
+
+
+def extensions(kind: str) -> dict[str, EntryPoint]:
+    return {point.name: point for point in entry_points(group=f"workbench.{kind}")}

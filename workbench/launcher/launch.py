@@ -1,0 +1,40 @@
+"""What one start of the workbench was asked to do. It is the `launch` service."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from workbench.text import printable
+
+
+def print_warning(text: str) -> None:
+    print(f"workbench: {printable(text)}", file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    workspace: Path
+    home: Path
+    environ: Mapping[str, str]
+    profile: str = "headless"
+    patches: tuple[Path, ...] = ()
+    model: str | None = None
+    permission: str | None = None
+    allow: tuple[str, ...] = ()
+    task: str | None = None
+    json: bool = False
+    safe_mode: bool = False
+    """No wish and no outside plugin is loaded."""
+    layer_sources: bool = True
+    """False leaves wishes out, for the commands that manage them."""
+    warn: Callable[[str], None] = print_warning
+
+
+class App(Protocol):
+    """The `app` service. The launcher mounts the tree, runs this, and exits with what it returns."""
+
+    async def run(self) -> int: ...

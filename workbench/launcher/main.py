@@ -1,0 +1,47 @@
+"""The `workbench` command. Only this module reads the current directory and the environment."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    # Start-up makes many objects and frees few, so collecting during it is wasted time.
+    gc.set_threshold(100_000)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = 130
+    except BrokenPipeError:
+        status = 1
+    # Everything has been shut down in order by now. A tool's stuck thread must not hold the exit.
+    os._exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    from pathlib import Path
+
+    from runtime import ConfigError
+    from runtime.errors import explain
+    from workbench.errors import UsageError
+    from workbench.launcher.dispatch import dispatch
+    from workbench.launcher.launch import print_warning
+
+    try:
+        if sys.platform == "win32":
+            raise UsageError("Windows cannot confine the agent. Install the workbench inside WSL.")
+        return dispatch(arguments, Path.cwd(), os.environ)
+    except SystemExit as exit:  # argparse has printed the help.
+        return exit.code if isinstance(exit.code, int) else 1
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        print_warning(explain(error))
+        return 2 if isinstance(error, UsageError | ConfigError) else 1

@@ -1,0 +1,42 @@
+"""Tries a failed model call again, a bounded number of times."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+
+from pydantic import BaseModel
+
+from workbench import Context
+from workbench.errors import ModelError
+from workbench.llm.messages import Reply, Request
+
+inject = ["llm", "sessions"]
+
+LONGEST_BACKOFF = 8.0
+LONGEST_WAIT = 120.0
+
+
+class Config(BaseModel):
+    retries: int = 3
+    first_wait: float = 0.5
+
+
+def apply(ctx: Context, config: Config) -> None:
+    @ctx.on("llm/stream")
+    async def retry(request: Request, next: Callable[[], Awaitable[Reply]]) -> Reply:
+        for attempt in range(1, config.retries + 1):
+            try:
+                return await next()
+            except ModelError as error:
+                backoff = min(config.first_wait * 2 ** (attempt - 1), LONGEST_BACKOFF) * random.uniform(
+                    0.75, 1
+                )
+                wait = backoff if error.retry_after is None else error.retry_after
+                if not error.retryable or wait > LONGEST_WAIT:
+                    raise
+                session = ctx.sessions.open[request.config.session]
+                session.append("request/retry", attempt=attempt, wait=round(wait, 2), error=str(error))
+            await asyncio.sleep(wait)
+        return await next()

@@ -1,0 +1,1 @@
+"""Ordinary plugins: packages that a person installs, and that run in the workbench's process."""

@@ -1,0 +1,1 @@
+"""What the agent may do: permissions, approval, and the sandbox behind files and commands."""

@@ -1,0 +1,54 @@
+"""The `fs` service. It works inside the session's sandbox, so it sees the world that commands see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from workbench import Context, ToolError
+from workbench.sessions.log import Session
+
+inject = ["sandbox"]
+
+HOW_TO_ASK = 'If it is needed, use bash with permission="{}", which asks the user.'
+
+
+class Files:
+    """Paths are relative to the workspace. Every failure is a ToolError that the model can act on."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    async def resolve(self, session: Session, path: str) -> Path:
+        with self._explained(path):
+            return await self._ctx.sandbox.shell(session).resolve(path)
+
+    async def read(self, session: Session, path: str, start: int, size: int) -> tuple[bytes, int]:
+        """Up to `size` bytes from `start`, and the size of the whole file."""
+        with self._explained(path):
+            return await self._ctx.sandbox.shell(session).read(path, start, size)
+
+    async def write(self, session: Session, path: str, data: bytes) -> None:
+        """Replace the file atomically, keeping its mode and making its folders."""
+        with self._explained(path):
+            await self._ctx.sandbox.shell(session).write(path, data)
+
+    @contextmanager
+    def _explained(self, path: str) -> Iterator[None]:
+        from sandbox.confinement.policy import Denied, SandboxError
+
+        try:
+            yield
+        except Denied as error:
+            raise ToolError(
+                f"Denied: {str(error).rstrip('.')}. {HOW_TO_ASK.format('danger-full-access')}"
+            ) from None
+        except OSError as error:
+            raise ToolError(f"{path}: {error.strerror or error}.") from None
+        except (SandboxError, ValueError) as error:
+            raise ToolError(f"{path!r}: {error}") from None
+
+
+def apply(ctx: Context) -> None:
+    ctx.provide("fs", Files(ctx))

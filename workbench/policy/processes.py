@@ -1,0 +1,68 @@
+"""The `subprocess` service: commands in the session's sandbox, or outside it with a person's yes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from workbench import Context, ToolError
+from workbench.errors import Refused
+from workbench.policy.approval import Answer, Question, ask, somebody_present
+from workbench.policy.sandbox import Opening
+from workbench.sessions.log import Session
+
+if TYPE_CHECKING:
+    from sandbox.shell.client import Completed
+
+inject = ["sandbox", "permissions"]
+
+WORDING: dict[Opening, str] = {
+    "network": "with the network open",
+    "git-config": "with git's hooks and config writable",
+    "workspace-write": "with the workspace writable",
+    "danger-full-access": "with no confinement at all, so with your keys, files and network",
+}
+
+
+class Processes:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    async def run(
+        self, session: Session, command: str, timeout: float, wanted: Opening | None = None
+    ) -> Completed:
+        """`wanted` asks a person to open the sandbox that far, for this command."""
+        from sandbox.confinement.policy import SandboxError
+
+        sandbox = self._ctx.sandbox
+        opening = await self._granted(session, command, wanted)
+        shell = sandbox.shell(session, opening)
+        if opening != "danger-full-access":
+            shell.start()  # Alongside the probe.
+            await sandbox.clear(session, f"the command: {command}", opening)
+        try:
+            completed = await shell.run(command, timeout)
+        except (SandboxError, OSError, ValueError) as error:
+            raise ToolError(f"The command could not be run: {error}") from None
+        for notice in completed.notices:
+            session.append("sandbox/notice", text=notice)
+        return completed
+
+    async def _granted(self, session: Session, command: str, wanted: Opening | None) -> Opening | None:
+        ctx = self._ctx
+        if wanted is None or ctx.sandbox.waived or wanted == ctx.permissions.mode:
+            return None
+        rule = f"exactly this command, {WORDING[wanted]}: {command}"
+        question = Question(f"Run this {WORDING[wanted]}?", command, rule, wanted == "danger-full-access")
+        answer = await ask(ctx, session, question)
+        if answer is not Answer.NO:
+            return "network" if answer is Answer.NETWORK else wanted
+        if somebody_present(ctx):
+            raise Refused(f"Denied: the user did not allow {wanted} for this command. It was not run.")
+        raise Refused(
+            f"Denied: {wanted} needs a person's yes, and nobody is here to ask. It was not run. "
+            "Do what you can without it, and tell the user what is left."
+        )
+
+
+def apply(ctx: Context) -> None:
+    ctx.provide("subprocess", Processes(ctx))

@@ -1,0 +1,117 @@
+"""The `sandbox` service: one policy, and one long-lived sandbox per session, for commands and files."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel
+
+from workbench import Context
+from workbench.errors import Refused
+from workbench.policy.approval import Answer, Question, ask, somebody_present
+from workbench.sessions.log import Session
+
+if TYPE_CHECKING:
+    from sandbox.confinement.box import Confinement
+    from sandbox.confinement.policy import Policy
+    from sandbox.shell.client import Shell
+
+inject = ["launch", "stack", "sessions", "permissions"]
+
+Opening = Literal["network", "git-config", "workspace-write", "danger-full-access"]
+"""What a person can open for one command."""
+
+OPENINGS: dict[Opening, dict[str, bool]] = {
+    "network": {"network": True},
+    "git-config": {"git_config": True},
+    "workspace-write": {"writable": True},
+    "danger-full-access": {"confined": False, "writable": True},
+}
+
+
+class Config(BaseModel):
+    backend: Literal["auto", "bubblewrap", "landlock", "seatbelt"] = "auto"
+    landlock_abi: int | None = None
+    """Use Landlock as if it were this older version, to see what an older kernel would hold."""
+    hide: list[str] = []
+    """More paths that can be neither read nor written."""
+
+
+class Sandbox:
+    def __init__(self, ctx: Context, config: Config) -> None:
+        self._ctx = ctx
+        self._config = config
+        self._shells: dict[str, dict[Opening | None, Shell]] = {}
+
+    @cached_property
+    def confinement(self) -> Confinement:
+        """Made on first use, so that a turn without tools never pays for it."""
+        from sandbox.confinement.box import Confinement
+        from sandbox.confinement.policy import Policy, credential_stores
+        from sandbox.interpreter import own_code
+
+        ctx, config, launch = self._ctx, self._config, self._ctx.launch
+        extra = [launch.workspace / Path(path).expanduser() for path in config.hide]
+        policy = Policy(
+            launch.workspace,
+            writable=ctx.permissions.may_write,
+            hidden=(launch.home, *credential_stores(launch.environ), *extra),
+            protected=own_code(),
+            watched=tuple(ctx.stack.loaded_files()),
+        )
+        return Confinement(policy, launch.environ, backend=config.backend, landlock_abi=config.landlock_abi)
+
+    @property
+    def waived(self) -> bool:
+        return self._ctx.permissions.mode == "danger-full-access"
+
+    def shell(self, session: Session, opening: Opening | None = None) -> Shell:
+        opening = "danger-full-access" if self.waived else opening
+        shells = self._shells.setdefault(session.id, {})
+        if opening not in shells:
+            shells[opening] = self.confinement.shell(self._policy(opening))
+        return shells[opening]
+
+    def _policy(self, opening: Opening | None) -> Policy:
+        changes: dict[str, Any] = OPENINGS[opening] if opening else {}
+        return replace(self.confinement.policy, **changes)
+
+    async def clear(self, session: Session | None, action: str, opening: Opening | None = None) -> None:
+        """Return if `action` may run. Where confinement does not hold, that takes a person's yes."""
+        if self.waived:
+            return
+        verdict = await self.confinement.verdict(self._policy(opening))
+        if session and not session.latest("sandbox/verdict"):
+            findings = {"gaps": list(verdict.gaps), "blockers": list(verdict.blockers)}
+            session.append("sandbox/verdict", backend=verdict.backend, level=verdict.level, **findings)
+        if not verdict.blockers:
+            return
+        blockers = " ".join(verdict.blockers)
+        question = Question(
+            "Run this although it cannot be fully confined?", f"{action}\n\n{blockers}", action
+        )
+        if session is None or await ask(self._ctx, session, question) is Answer.NO:
+            who = (
+                "the user said no"
+                if session and somebody_present(self._ctx)
+                else "nobody is here to allow it"
+            )
+            raise Refused(f"Not run: it cannot be confined here, and {who}. {blockers}")
+
+    async def close_session(self, session: Session) -> None:
+        for shell in self._shells.pop(session.id, {}).values():
+            await shell.close()
+
+    async def close(self) -> None:
+        if "confinement" in self.__dict__:
+            await self.confinement.close()
+
+
+def apply(ctx: Context, config: Config) -> None:
+    sandbox = Sandbox(ctx, config)
+    ctx.defer(sandbox.close, "sandboxes")
+    ctx.on("session/closing", sandbox.close_session)
+    ctx.provide("sandbox", sandbox)

@@ -1,0 +1,85 @@
+"""A session is an append-only list of events."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.sessions.history import History
+
+LOG_VERSION = 1
+
+LOG_EVENTS = {
+    "session/start": "{version, id, workspace, parent}",
+    "session/owner": "{plugin}: the session holds what a plugin did outside any conversation",
+    "turn/start": "{turn}",
+    "step/start": "{step}",
+    "request/prefix": "{system, tools}: fixed for the session",
+    "context/known": "{tools, sections}: digests of what the model has been told about",
+    "user/message": "{text}",
+    "context/note": "{text}: from the workbench to the model",
+    "request/header": "{model, max_tokens, temperature, reasoning_effort, messages}",
+    "request/retry": "{attempt, wait, error}: the chunks before it are void",
+    "assistant/chunk": "{text, reasoning}",
+    "assistant/message": "{text, reasoning, calls, finish, usage, opaque}",
+    "tool/call": "{id, name, arguments, caller}",
+    "tool/rewrite": "{id, arguments}: as an interceptor left them",
+    "tool/result": "{id, name, content, is_error, caller, owner}",
+    "step/end": "{step}",
+    "turn/end": "{turn, outcome, error}",
+    "llm/question": "{caller, model, system, text}: a plugin's own model call",
+    "llm/answer": "{caller, text, usage}",
+    "command/result": "{line, text}: a slash command, which the model does not see",
+    "approval/asked": "{title, detail, rule}",
+    "approval/answered": "{title, answer}",
+    "sandbox/verdict": "{backend, level, gaps, blockers}",
+    "sandbox/notice": "{text}",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class LogEvent:
+    session: str
+    seq: int
+    time: float
+    type: str
+    data: dict[str, Any]
+
+    def to_line(self) -> str:
+        """One line of JSON. It is ASCII, so no reader can mistake a character in it for a line end."""
+        return json.dumps({"seq": self.seq, "time": self.time, "type": self.type, "data": self.data}) + "\n"
+
+
+class Session:
+    def __init__(
+        self,
+        session_id: str,
+        parent: Session | None,
+        store: Callable[[LogEvent], None],
+        announce: Callable[[LogEvent], None],
+    ) -> None:
+        self.id = session_id
+        self.lineage: tuple[str, ...] = (session_id, *(parent.lineage if parent else ()))
+        self.events: list[LogEvent] = []
+        self.history = History()
+        self._latest: dict[str, LogEvent] = {}
+        self._store = store
+        self._announce = announce
+
+    def append(self, type: str, /, **data: Any) -> LogEvent:
+        """Store the event, then let it take effect. If it cannot be stored, it has not happened."""
+        event = LogEvent(self.id, len(self.events), round(time.time(), 3), type, data)
+        self._store(event)
+        self.events.append(event)
+        self._latest[type] = event
+        self.history.feed(event)
+        self._announce(event)
+        return event
+
+    def latest(self, type: str) -> dict[str, Any]:
+        """The data of the last event of this type, or an empty dict."""
+        event = self._latest.get(type)
+        return event.data if event else {}

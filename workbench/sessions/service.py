@@ -1,0 +1,104 @@
+"""The `sessions` service: open sessions, and their events as kernel events."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from workbench import Context, Effect, Event, registrar
+from workbench.origin import Origin
+from workbench.sessions.log import LOG_EVENTS, LOG_VERSION, LogEvent, Session
+
+inject = ["launch"]
+
+Store = Callable[[LogEvent], None]
+
+
+class Sessions:
+    def __init__(self, ctx: Context) -> None:
+        self.open: dict[str, Session] = {}
+        self._ctx = ctx
+        self._stores: dict[object, Store] = {}
+        self._current: ContextVar[Session | None] = ContextVar("session", default=None)
+
+    def create(self, parent: Session | None = None) -> Session:
+        session_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        session = self.open[session_id] = Session(session_id, parent, self._store, self._announce)
+        workspace = str(self._ctx.launch.workspace)
+        session.append(
+            "session/start",
+            version=LOG_VERSION,
+            id=session_id,
+            workspace=workspace,
+            parent=parent and parent.id,
+        )
+        return session
+
+    async def close(self, session: Session) -> None:
+        """End whatever lives only as long as this session: its prototypes, its sandbox, its file."""
+        await self._ctx.parallel("session/closing", session)
+        del self.open[session.id]
+        self._ctx.emit("session/closed", session)
+
+    @registrar
+    def store(self, caller: Context, write: Store, /) -> Effect:
+        """Have `write` keep each event before it takes effect. If it raises, the event did not happen."""
+        effect = caller.defer(lambda: self._stores.pop(effect), "session store")
+        self._stores[effect] = write
+        return effect
+
+    @contextmanager
+    def acting_for(self, session: Session) -> Iterator[None]:
+        """Whatever runs in here, in this process or a worker, is on behalf of `session`."""
+        token = self._current.set(session)
+        try:
+            yield
+        finally:
+            self._current.reset(token)
+
+    def current(self) -> Session:
+        session = self._current.get()
+        if session is None:
+            raise LookupError("No session is being served here.")
+        return session
+
+    def served(self, origin: Origin) -> Session | None:
+        """The conversation that a plugin is acting for just now, if any."""
+        current = self._current.get()
+        if current is not None and current.id in self.open and origin.reaches(current):
+            return current
+        return self.open.get(origin.session or "")
+
+    def serving(self, origin: Origin) -> Session:
+        """Where to log what a plugin does. Outside any conversation, it gets a session of its own."""
+        if session := self.served(origin):
+            return session
+        own = (s for s in self.open.values() if s.latest("session/owner").get("plugin") == origin.name)
+        if (session := next(own, None)) is None:
+            session = self.create()
+            session.append("session/owner", plugin=origin.name)
+        return session
+
+    def _store(self, event: LogEvent) -> None:
+        for write in self._stores.values():
+            write(event)
+
+    def _announce(self, event: LogEvent) -> None:
+        if self._ctx.scope.closed:
+            return
+        with self.acting_for(self.open[event.session]):
+            self._ctx.emit("session/event", event)
+            if event.type in LOG_EVENTS:
+                self._ctx.emit(event.type, event)
+
+
+def apply(ctx: Context) -> None:
+    ctx.declare(Event("session/event", LogEvent, "emit", "Every log event.", permission="observe"))
+    for name, fields in LOG_EVENTS.items():
+        ctx.declare(Event(name, LogEvent, "emit", f"data: {fields}", permission="observe"))
+    ctx.declare(Event("session/closing", Session, "parallel", "Stop what runs for this session."))
+    ctx.declare(Event("session/closed", Session, "emit", "The session takes no more events."))
+    ctx.provide("sessions", Sessions(ctx))

@@ -1,0 +1,1 @@
+"""The tool registry and the pipeline that every call passes."""

@@ -1,0 +1,102 @@
+"""The path of every call: tools/pre-execute, guards, tools/execute, tools/post-execute."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from runtime.errors import explain
+from runtime.events import unchanged
+from sandbox.bridge.functions import Json
+from workbench import Context, Event
+from workbench.sessions.log import Session
+from workbench.text import clip
+from workbench.tools.calls import ToolCall, ToolResult
+from workbench.tools.guards import Guard
+from workbench.tools.tool import Tool
+
+MAX_RESULT_CHARACTERS = 60_000
+
+EVENTS = (
+    Event("tools/pre-execute", ToolCall, "waterfall", "Rewrite a call's arguments.", ToolCall, "intercept"),
+    Event("tools/execute", ToolCall, "waterfall", "Wrap or replace running a call.", ToolResult, "intercept"),
+    Event("tools/post-execute", ToolResult, "waterfall", "Rewrite a result.", ToolResult, "intercept"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    content: str
+    is_error: bool = False
+    value: Json = None
+    """What the tool returned, or the content if an interceptor changed that."""
+    owner: str | None = None
+    """The plugin whose tool it was."""
+
+
+class Passage:
+    """One call on its way through the pipeline. Whatever goes wrong, it ends in an outcome."""
+
+    def __init__(self, ctx: Context, session: Session, tool: Tool, call: ToolCall) -> None:
+        self._ctx = ctx
+        self._session = session
+        self._tool = tool
+        self._call = call
+        self._produced = Outcome("")
+
+    async def run(self, guards: Collection[Guard]) -> Outcome:
+        try:
+            await self._rewrite()
+        except (Exception, SystemExit) as error:
+            return Outcome(f"Not run, because an interceptor failed: {explain(error)}", True)
+        await self._steady()
+        if refusal := await self._ask_guards(guards):
+            return refusal
+        try:
+            result = await self._ctx.waterfall("tools/execute", self._call, self._execute)
+            await self._steady()
+            result = await self._ctx.waterfall(
+                "tools/post-execute", replace(result, call=self._call), unchanged
+            )
+            content = result.content
+        except (Exception, SystemExit) as error:
+            # The interceptor may be a redactor, so what it did not see must not get past.
+            return Outcome(f"The result is withheld, because an interceptor failed: {explain(error)}", True)
+        value = self._produced.value if content == self._produced.content else content
+        return Outcome(clip(content, MAX_RESULT_CHARACTERS), result.is_error, value)
+
+    async def _steady(self) -> None:
+        """While rows are swapped, a guard may be missing. A plugin's call may be part of the swap."""
+        if self._call.caller is None and (stack := self._ctx.get("stack")):
+            await stack.steady()
+
+    async def _rewrite(self) -> None:
+        final = await self._ctx.waterfall("tools/pre-execute", self._call, unchanged)
+        if final.arguments != self._call.arguments:
+            self._call = replace(self._call, arguments=final.arguments)
+            self._session.append("tool/rewrite", id=self._call.id, arguments=final.arguments)
+
+    async def _ask_guards(self, guards: Collection[Guard]) -> Outcome | None:
+        watching = [guard for guard in guards if guard.watches(self._call.name, self._session)]
+        if not watching:
+            return None
+        try:
+            # So that "false" cannot pass a guard as text and reach the tool as a bool.
+            self._call = replace(self._call, arguments=await self._tool.function.check(self._call.arguments))
+        except Exception as error:
+            return Outcome(explain(error), True)
+        for guard in watching:
+            if objection := await guard.objection(self._call):
+                return Outcome(clip(objection, MAX_RESULT_CHARACTERS), True)
+        return None
+
+    async def _execute(self, _passed_on: ToolCall) -> ToolResult:
+        """Runs the call that the guards saw, whatever a listener passed to `next()`."""
+        try:
+            value = await self._tool.function.run(self._call.arguments, self._tool.timeout)
+            content = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            self._produced = Outcome(content, False, value)
+        except (Exception, SystemExit) as error:
+            self._produced = Outcome(explain(error), True)
+        return ToolResult(self._call, self._produced.content, self._produced.is_error)
