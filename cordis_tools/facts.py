@@ -1,0 +1,141 @@
+"""What a module's source says, read with libcst. Nothing here runs it."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from runtime import CordisError
+
+NOT_LITERAL = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """A dotted name, such as `ctx.tools.register`. A part that is not a plain name is `?`."""
+
+    name: str
+    node: cst.CSTNode
+    optional: bool = False
+    """For an import: it is inside a `try`."""
+
+
+class Facts(cst.CSTVisitor):
+    def __init__(self, filename: str, text: str) -> None:
+        self.filename = filename
+        self.module = _parse(filename, text)
+        self.imports: list[Use] = []
+        self.attributes: list[Use] = []
+        self.calls: list[tuple[str, cst.Call]] = []
+        self.strings: list[cst.SimpleString] = []
+        self._try_depth = 0
+        self.module.visit(self)
+
+    def place(self, node: cst.CSTNode) -> str:
+        return f"{self.filename}, line {self.line(node)}"
+
+    def line(self, node: cst.CSTNode) -> int:
+        return self._lines[node]
+
+    @cached_property
+    def _lines(self) -> dict[cst.CSTNode, int]:
+        """Costs more than parsing, so it waits until there is something to report."""
+        positions = MetadataWrapper(self.module, unsafe_skip_copy=True).resolve(PositionProvider)
+        return {node: position.start.line for node, position in positions.items()}
+
+    def function(self, name: str) -> cst.FunctionDef | None:
+        functions = (node for node in self.module.body if isinstance(node, cst.FunctionDef))
+        return next((node for node in functions if node.name.value == name), None)
+
+    def assigned(self, name: str) -> cst.BaseExpression | None:
+        """The value last given to a top-level name."""
+        value = None
+        for line in self.module.body:
+            for statement in line.body if isinstance(line, cst.SimpleStatementLine) else ():
+                match statement:
+                    case cst.Assign(targets=[cst.AssignTarget(target=cst.Name(target))]) if target == name:
+                        value = statement.value
+                    case cst.AnnAssign(target=cst.Name(target)) if target == name:
+                        value = statement.value
+        return value
+
+    def literal(self, node: cst.CSTNode) -> object:
+        try:
+            return ast.literal_eval(f"({self.module.code_for_node(node)})")
+        except (ValueError, SyntaxError, TypeError):
+            return NOT_LITERAL
+
+    def visit_Try(self, node: cst.Try) -> None:
+        self._try_depth += 1
+
+    def leave_Try(self, original_node: cst.Try) -> None:
+        self._try_depth -= 1
+
+    def visit_Import(self, node: cst.Import) -> bool:
+        self.imports += [Use(dotted(alias.name), node, self._try_depth > 0) for alias in node.names]
+        return False
+
+    def visit_ImportFrom(self, node: cst.ImportFrom) -> bool:
+        module = "." * len(node.relative) + (dotted(node.module) if node.module else "")
+        names = (
+            ["*"] if isinstance(node.names, cst.ImportStar) else [dotted(item.name) for item in node.names]
+        )
+        self.imports += [Use(f"{module}.{name}", node, self._try_depth > 0) for name in names]
+        return False
+
+    def visit_Attribute(self, node: cst.Attribute) -> None:
+        self.attributes.append(Use(dotted(node), node))
+
+    def visit_Call(self, node: cst.Call) -> None:
+        self.calls.append((dotted(node.func), node))
+
+    def visit_SimpleString(self, node: cst.SimpleString) -> None:
+        self.strings.append(node)
+
+    def on_visit_attribute(self, node: cst.CSTNode, attribute: str) -> None:
+        """Unused, and looking for its hooks takes a third of a visit."""
+
+    def on_leave_attribute(self, original_node: cst.CSTNode, attribute: str) -> None:
+        pass
+
+
+def dotted(node: cst.CSTNode) -> str:
+    if isinstance(node, cst.Attribute):
+        return f"{dotted(node.value)}.{node.attr.value}"
+    return node.value if isinstance(node, cst.Name) else "?"
+
+
+def check_syntax(filename: str, text: str) -> None:
+    """Python's own compiler has the better messages, and refuses nesting that would overflow libcst."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text, filename, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        line = f"\n    {error.text.strip()[:200]}" if error.text else ""
+        raise CordisError(
+            f"{filename}, line {error.lineno or 1}: {type(error).__name__}: {error.msg}{line}"
+        ) from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise CordisError(f"{filename} cannot be compiled: {error or 'it is nested too deeply'}.") from None
+
+
+def _parse(filename: str, text: str) -> cst.Module:
+    check_syntax(filename, text)
+    try:
+        return cst.parse_module(text)
+    except cst.ParserSyntaxError as error:
+        raise CordisError(f"{filename}, line {error.raw_line}: {error.message}") from None
+
+
+def read_facts(filename: str, text: str) -> Facts:
+    try:
+        return Facts(filename, text)
+    except RecursionError:
+        raise CordisError(
+            f"{filename} is nested too deeply to check. Split its longest expression."
+        ) from None
