@@ -1,0 +1,172 @@
+"""The wish commands. `workbench wish` and /wish differ only in how they show things and ask."""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from genie import actions, lifecycle
+from genie.files import Files
+from genie.listing import summarise, table
+from genie.store import Store, Wish
+from runtime import CordisError
+from workbench import Context
+from workbench.errors import UsageError
+from workbench.launcher.arguments import Parser
+from workbench.launcher.launch import Launch
+
+if TYPE_CHECKING:
+    from genie.examine import Examination
+
+MIN_HASH = 8
+
+
+def wish_parser(prog: str) -> Parser:
+    parser = Parser(prog, "Review and manage wishes: plugins that are kept, and run once you approve them.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, *, named: bool = True) -> Parser:
+        sub: Parser = commands.add_parser(name, help=summary, description=summary)
+        if named:
+            sub.add_argument("name", metavar="NAME")
+        return sub
+
+    command("list", "list the wishes and their states", named=False).add_argument(
+        "--json", action="store_true"
+    )
+    command("show", "show the whole review: source, changes, permissions, findings and tests")
+    command("diff", "show what differs from the approved version")
+    command("test", "run its tests, confined")
+    approve = command("approve", "show the review, and ask whether it may run")
+    approve.add_argument("--yes", action="store_true", help="do not ask")
+    approve.add_argument("--hash", metavar="H", help="approve only if the files have this hash, from `show`")
+    reach = approve.add_mutually_exclusive_group()
+    reach.add_argument("--here", action="store_true", help="for this workspace only")
+    reach.add_argument(
+        "--everywhere", action="store_true", help="for every workspace, as a first approval is"
+    )
+    command("reject", "turn down the version that is waiting")
+    revoke = command("revoke", "stop it everywhere, and keep its source")
+    revoke.add_argument("--delete-source", action="store_true", help="also delete its files and storage")
+    command("restore", "run a revoked or quarantined wish again")
+    command("rollback", "go back to the version approved before").add_argument(
+        "--to", metavar="H", help="or to this one"
+    )
+    return parser
+
+
+@dataclass(frozen=True, slots=True)
+class Desk:
+    """Each command is the method `do_COMMAND`, and returns what to show."""
+
+    launch: Launch
+    workbench: Callable[[], AbstractAsyncContextManager[Context]]
+    """A running tree, for the commands that try a wish out. The others work even if none can start."""
+    confirm: Callable[[str, str, bool], Awaitable[bool]]
+    """Shows a review and a question. The flag says that `--yes` has answered it already."""
+
+    @property
+    def store(self) -> Store:
+        return Store(self.launch.home)
+
+    async def run(self, options: Namespace) -> str:
+        shown: str = await getattr(self, f"do_{options.command}")(options)
+        return shown
+
+    async def do_list(self, options: Namespace) -> str:
+        wishes = self.store.all()
+        return json.dumps([summarise(wish) for wish in wishes], indent=2) if options.json else table(wishes)
+
+    async def do_show(self, options: Namespace) -> str:
+        from genie.review import build_review
+        from genie.review_text import numbered, render
+
+        wish = self.store.get(options.name)
+        async with self.workbench() as ctx:
+            try:
+                examination = await self._examine(ctx, wish)
+            except CordisError as error:
+                fault = f"Fault: {wish.entry.fault}\n" if wish.entry.fault else ""
+                heading = f"== Wish {wish.name}\nState: {wish.state}\n{fault}Location: {wish.path}"
+                return (
+                    f"{heading}\n\n== Source\n{numbered(wish.files or {})}\n\n== It cannot be tried\n{error}"
+                )
+            return render(await build_review(ctx, self.store, wish, examination))
+
+    async def do_diff(self, options: Namespace) -> str:
+        from genie.review_text import diff
+
+        wish = self.store.get(options.name)
+        approved = self.store.snapshot(wish.entry.approved) if wish.entry.approved else {}
+        return diff(approved, _files(wish)) or f"{wish.name} is the same as its approved version."
+
+    async def do_test(self, options: Namespace) -> str:
+        async with self.workbench() as ctx:
+            examination = await self._examine(ctx, self.store.get(options.name))
+        if examination.objection:
+            raise CordisError(examination.objection)
+        return str(examination.tests)
+
+    async def do_approve(self, options: Namespace) -> str:
+        from genie.keep import name_clash
+        from genie.review import build_review
+        from genie.review_text import render
+
+        wish = self.store.get(options.name)
+        _check_hash(wish, options.hash)
+        async with self.workbench() as ctx:
+            examination = await self._examine(ctx, wish)
+            if objection := examination.objection or name_clash(ctx, self.store, examination):
+                raise CordisError(f"{wish.name} cannot be approved. {objection}")
+            review = await build_review(ctx, self.store, wish, examination)
+        workspace = (
+            str(self.launch.workspace) if options.here else None if options.everywhere else review.workspace
+        )
+        reach = f"in {workspace} only" if workspace else "in every workspace"
+        if not await self.confirm(render(review), f"Approve {wish.name}, to run {reach}?", options.yes):
+            raise CordisError(f"Not approved. {wish.name} stays {wish.state}.")
+        lifecycle.approve(self.store, wish.name, examination.grant(workspace))
+        return f"Approved {wish.name} ({examination.hash[:12]}). It runs {reach}."
+
+    async def do_reject(self, options: Namespace) -> str:
+        return actions.reject(self.store, options.name)
+
+    async def do_revoke(self, options: Namespace) -> str:
+        return actions.revoke(self.store, options.name, options.delete_source)
+
+    async def do_restore(self, options: Namespace) -> str:
+        return actions.restore(self.store, options.name)
+
+    async def do_rollback(self, options: Namespace) -> str:
+        return actions.roll_back(self.store, options.name, options.to)
+
+    async def _examine(self, ctx: Context, wish: Wish) -> Examination:
+        if ctx.get("confined") is None:
+            raise CordisError("Wishes cannot be tried while the row `confined` or `sandbox` is not running.")
+        ctx.confined.warm_up(for_tests=True)  # It starts while the checker is imported.
+        from genie.examine import examine
+
+        return await examine(ctx, wish.name, _files(wish))
+
+
+def _files(wish: Wish) -> Files:
+    if wish.files is None:
+        raise CordisError(
+            f"{wish.unreadable} `workbench wish reject {wish.name}` brings back the approved files."
+        )
+    return wish.files
+
+
+def _check_hash(wish: Wish, expected: str | None) -> None:
+    if expected is None:
+        return
+    if len(expected) < MIN_HASH:
+        raise UsageError(f"--hash needs at least {MIN_HASH} characters of the hash that `show` prints.")
+    if not (wish.hash or "").startswith(expected.lower()):
+        raise CordisError(
+            f"The files of {wish.name} do not have the hash {expected}: they have changed. Review it again."
+        )

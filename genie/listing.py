@@ -1,0 +1,53 @@
+"""Wishes in brief, for people and for the model."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from genie.package import read_project
+from genie.similar import alike, words_of
+from genie.store import Wish
+from runtime import CordisError
+from workbench.text import one_line
+
+
+def purpose_of(wish: Wish) -> str:
+    with suppress(CordisError):
+        if purpose := read_project(wish.files or {}).purpose:
+            return purpose
+    return wish.entry.grant.purpose if wish.entry.grant else ""
+
+
+def summarise(wish: Wish) -> dict[str, Any]:
+    grant = wish.entry.in_force
+    return {
+        "name": wish.name,
+        "state": wish.state,
+        "path": str(wish.path),
+        "purpose": purpose_of(wish),
+        "hash": wish.hash,
+        "approved_hash": grant and grant.hash,
+        "permissions": grant.permissions if grant else None,
+        "workspace": grant and grant.workspace,
+        "fault": wish.entry.fault,
+    }
+
+
+def table(wishes: list[Wish]) -> str:
+    if not wishes:
+        return 'No wishes yet. Ask for one, as in: workbench run "make yourself a word counter"'
+    width = max(len(wish.name) for wish in wishes)
+    return "\n".join(
+        f"{wish.name:<{width}}  {wish.state:<11}  {one_line(purpose_of(wish), 80)}".rstrip()
+        for wish in wishes
+    )
+
+
+class Lookalikes:
+    def __init__(self, wishes: list[Wish]) -> None:
+        self._known = [(wish, (words_of(wish.name), words_of(purpose_of(wish)))) for wish in wishes]
+
+    def of(self, name: str, purpose: str) -> list[Wish]:
+        words = (words_of(name), words_of(purpose))
+        return [wish for wish, theirs in self._known if wish.name != name and alike(words, theirs)][:3]
