@@ -12,13 +12,14 @@ from typing import Any, TypeVar
 
 from runtime import CordisError
 from runtime.dump import dump_tree
-from runtime.errors import did_you_mean
+from runtime.errors import did_you_mean, explain
 from workbench.errors import UsageError
 from workbench.launcher.arguments import CommandLine, Parser, parse, shared_options
 from workbench.launcher.boot import run_app
 from workbench.launcher.extensions import extensions
 from workbench.launcher.launch import Launch
 from workbench.launcher.stack import Layers
+from workbench.text import printable
 
 T = TypeVar("T")
 
@@ -95,6 +96,9 @@ def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
 def overview() -> str:
     commands = {"(none)": "Chat in the terminal.", "run": RUN_HELP}
     for name, point in sorted(extensions("subcommands").items()):
-        commands[name] = (point.load().__doc__ or "").split("\n")[0]
+        try:
+            commands[name] = (point.load().__doc__ or "").split("\n")[0]
+        except Exception as error:
+            commands[name] = printable(f"(cannot be loaded: {explain(error)})")
     listing = "\n".join(f"  {name:<8} {summary}" for name, summary in commands.items())
     return f"{shared_options().format_help()}\ncommands:\n{listing}"

@@ -1,0 +1,1 @@
+"""What a workbench would start with, and what it would enforce."""

@@ -1,0 +1,1 @@
+"""The `bench` fixture, for the tests of a plugin package."""
