@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import unicodedata
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +34,10 @@ class Facts(cst.CSTVisitor):
         self.attributes: list[Use] = []
         self.calls: list[tuple[str, cst.Call]] = []
         self.strings: list[cst.SimpleString] = []
+        self.names: list[cst.Name] = []
+        """Variables, but not the names of attributes or keyword arguments."""
+        self._labels: set[cst.Name | None] = set()
+        self._imported: dict[str, str] = {}
         self._try_depth = 0
         self.module.visit(self)
 
@@ -47,6 +52,11 @@ class Facts(cst.CSTVisitor):
         """Costs more than parsing, so it waits until there is something to report."""
         positions = MetadataWrapper(self.module, unsafe_skip_copy=True).resolve(PositionProvider)
         return {node: position.start.line for node, position in positions.items()}
+
+    def qualified(self, name: str) -> str:
+        """A dotted name with its import spelt out: `subprocess.run` for `run`, or for `sp.run`."""
+        first, dot, rest = name.partition(".")
+        return f"{self._imported.get(first, first)}{dot}{rest}"
 
     def function(self, name: str) -> cst.FunctionDef | None:
         functions = (node for node in self.module.body if isinstance(node, cst.FunctionDef))
@@ -78,6 +88,7 @@ class Facts(cst.CSTVisitor):
 
     def visit_Import(self, node: cst.Import) -> bool:
         self.imports += [Use(dotted(alias.name), node, self._try_depth > 0) for alias in node.names]
+        self._imported |= {dotted(item.asname.name): dotted(item.name) for item in node.names if item.asname}
         return False
 
     def visit_ImportFrom(self, node: cst.ImportFrom) -> bool:
@@ -86,10 +97,21 @@ class Facts(cst.CSTVisitor):
             ["*"] if isinstance(node.names, cst.ImportStar) else [dotted(item.name) for item in node.names]
         )
         self.imports += [Use(f"{module}.{name}", node, self._try_depth > 0) for name in names]
+        for item in () if isinstance(node.names, cst.ImportStar) else node.names:
+            self._imported[dotted((item.asname or item).name)] = f"{module}.{dotted(item.name)}"
         return False
 
     def visit_Attribute(self, node: cst.Attribute) -> None:
         self.attributes.append(Use(dotted(node), node))
+        self._labels.add(node.attr)
+
+    def visit_Arg(self, node: cst.Arg) -> None:
+        self._labels.add(node.keyword)
+
+    def visit_Name(self, node: cst.Name) -> bool:
+        if node not in self._labels:
+            self.names.append(node)
+        return False
 
     def visit_Call(self, node: cst.Call) -> None:
         self.calls.append((dotted(node.func), node))
@@ -105,9 +127,10 @@ class Facts(cst.CSTVisitor):
 
 
 def dotted(node: cst.CSTNode) -> str:
+    """The name as Python reads it, which folds wide and styled letters into plain ones."""
     if isinstance(node, cst.Attribute):
-        return f"{dotted(node.value)}.{node.attr.value}"
-    return node.value if isinstance(node, cst.Name) else "?"
+        return f"{dotted(node.value)}.{dotted(node.attr)}"
+    return unicodedata.normalize("NFKC", node.value) if isinstance(node, cst.Name) else "?"
 
 
 def check_syntax(filename: str, text: str) -> None:

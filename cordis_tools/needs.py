@@ -14,6 +14,7 @@ import libcst as cst
 from cordis_tools.facts import Facts
 from cordis_tools.live import Live
 from sandbox.bridge.exposure import exposed_methods, exposure_of
+from workbench.tools.registry import Tools
 
 READS = re.compile(r"open|.+\.(read_text|read_bytes|glob|rglob|iterdir)|os\.(listdir|scandir|walk)")
 WRITES = re.compile(
@@ -49,11 +50,14 @@ def needs_of(facts: Facts, ctx_name: str, live: Live) -> Iterator[Need]:
                 exposure = exposure_of(exposed_methods(live.services.get(service)).get(method))
                 if exposure and exposure.permission:
                     yield Need(exposure.permission, use.name, facts, use.node, True)
-    for name, call in facts.calls:
+    for written, call in facts.calls:
+        name = written if written.startswith(f"{ctx_name}.") else facts.qualified(written)
         if name == f"{ctx_name}.on" and (event := live.events.get(first_text(facts, call) or "")):
             yield Need(event.permission, f"listening to {event.name}", facts, call, True)
         elif name.startswith(f"{ctx_name}.http."):
             yield from _host_needed(facts, name, call)
+        elif name == f"{ctx_name}.tools.call":
+            yield from _tool_needs(facts, call, live)
         elif name in ("os.getenv", "os.environ.get") and (variable := first_text(facts, call)):
             if variable not in ("PATH", "HOME", "TMPDIR", "PWD"):
                 yield Need(f"env:{variable}", name, facts, call, False)
@@ -65,6 +69,13 @@ def _host_needed(facts: Facts, name: str, call: cst.Call) -> Iterator[Need]:
     code = facts.module.code_for_node(call)
     if found := re.search(r"""["']https?://([a-z0-9.-]+)[:/"'?]""", code[:300]):
         yield Need(f"net:{found[1]}", name, facts, call, False)
+
+
+def _tool_needs(facts: Facts, call: cst.Call, live: Live) -> Iterator[Need]:
+    tools, name = live.services.get("tools"), first_text(facts, call)
+    if name and isinstance(tools, Tools) and (entry := tools.registered.find(name, None)):
+        for permission in sorted(entry.value.needs):
+            yield Need(permission, f"calling {name}", facts, call, False)
 
 
 def _guess(facts: Facts, name: str, call: cst.Call) -> str | None:

@@ -1,73 +1,240 @@
-"""A review as plain text. Whoever prints it makes it safe for the terminal."""
+"""A review as plain text. Only the workbench's own words ever begin a line.
+
+What a plugin controls stands behind a margin, or after a label on the same line.
+"""
 
 from __future__ import annotations
 
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import unified_diff
+from itertools import groupby
+from typing import TypeVar
 
+from genie import impact as replay
+from genie import logged
 from genie.files import Files
+from genie.quoting import behind, folded, inline, quoted, visible
 from genie.review import Review
-from workbench.policy.vocabulary import in_plain_words
-from workbench.text import one_line
+from genie.review_summary import in_words, previous_tests, summary, verdicts
+from workbench.confined.report import Report
+from workbench.text import plural
+
+T = TypeVar("T")
+
+MAX_LISTED = 10
+MAX_LONG_LIST = 100
+MAX_MODEL_TEXT_LINES = 200
 
 
 def render(review: Review) -> str:
-    sections = {
-        f"Wish {review.wish.name}": _heading(review),
-        "Source": [numbered(review.examination.source.files)],
+    sections: dict[str, Iterable[str]] = {
+        f"Wish {review.name}": _heading(review),
+        "Source": _source(review.files),
         "Changes from the approved version": _changes(review),
-        "Permissions": _permissions(review),
+        "What it adds to the model's requests": _model_text(review),
+        "Approved versions": _versions(review),
+        "Use": _usage(review),
+        "Dependencies": _dependencies(review),
+        "Tests": _tests(review),
+        "Impact preview": _impact(review),
+        "Findings": _findings(review),
         "What it registered in a trial mount": _registrations(review),
-        "Tests": [str(review.examination.tests)],
+        "Permissions": _permissions(review),
+        "Why it cannot be approved": quoted(review.objection) if review.objection else [],
+        f"In short: {review.name}, {review.hash[:12]}": summary(review),
     }
-    return "\n\n".join("\n".join([f"== {title}", *lines]) for title, lines in sections.items() if lines)
+    bodies = {title: folded(lines) for title, lines in sections.items()}
+    return "\n\n".join(f"== {title}\n{body}" for title, body in bodies.items() if body)
 
 
 def numbered(files: Files) -> str:
     """Every line has a number before it, so that no source can pass for a part of the review."""
-    lines = []
+    return folded(_source(files))
+
+
+def _source(files: Files) -> Iterator[str]:
     for name in sorted(files, key=lambda name: (not name.endswith(".py"), name != "plugin.py", name)):
-        lines.append(f"--- {name}")
-        lines += [
-            f"{number:>4} | {line}" for number, line in enumerate(files[name].rstrip("\n").split("\n"), 1)
-        ]
-    return "\n".join(lines)
+        yield f"--- {visible(name)}"
+        for number, line in enumerate(files[name].rstrip("\n").split("\n"), 1):
+            yield behind(f"{number:>4} |", line)
 
 
 def diff(old: Files, new: Files) -> str:
     lines: list[str] = []
     for name in sorted({*old, *new}):
         before, after = (files[name].split("\n") if name in files else [] for files in (old, new))
-        lines += unified_diff(before, after, f"approved/{name}", f"candidate/{name}", lineterm="")
-    return "\n".join(lines)
+        changes = list(unified_diff(before, after, f"approved/{name}", f"candidate/{name}", lineterm=""))
+        lines += changes[:2] + [_unlike_a_header(line) for line in changes[2:]]
+    return "\n".join(map(visible, lines))
 
 
-def _heading(review: Review) -> list[str]:
-    wish, examination, came_from = review.wish, review.examination, review.came_from
+def _unlike_a_header(line: str) -> str:
+    """An added line that begins with `++ ` would read as the start of another file."""
+    return f"{line[0]}\\x{ord(line[1]):x}{line[2:]}" if line.startswith(("+++ ", "--- ")) else line
+
+
+def _some(items: Sequence[T], show: Callable[[T], Iterable[str]], limit: int = MAX_LISTED) -> Iterator[str]:
+    for item in items[:limit]:
+        yield from show(item)
+    if len(items) > limit:
+        yield f"  [and {len(items) - limit:,} more]"
+
+
+def _date(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def _heading(review: Review) -> Iterator[str]:
     facts = {
-        "Purpose": one_line(examination.project.purpose or examination.checked.purpose, 300),
-        "State": wish.state,
-        "Fault": wish.entry.fault,
-        "Location": wish.path,
-        "Hash": examination.hash,
-        "Session": came_from.get("session"),
-        "Request": came_from.get("request"),
+        "Purpose": review.purpose,
+        "State": review.state,
+        "Location": review.location,
+        "Hash": review.hash,
+        "Session": review.session,
+        "Request": review.request,
     }
-    return [f"{label}: {value}" for label, value in facts.items() if value]
+    yield from (f"{label}: {inline(value, 500)}" for label, value in facts.items() if value)
+    if review.fault:
+        yield from ["Fault:", *quoted(review.fault)]
 
 
-def _changes(review: Review) -> list[str]:
-    return [diff(review.approved_files, review.examination.source.files)] if review.approved_files else []
+def _changes(review: Review) -> Iterator[str]:
+    if review.previous and review.previous.files:
+        for line in diff(review.previous.files, review.files).split("\n"):
+            yield behind("   |", line)
 
 
-def _permissions(review: Review) -> list[str]:
-    return [
-        f"{'NEW ' if item in review.new_permissions else ''}{item}: may {in_plain_words(item)}"
-        for item in sorted(review.examination.source.permissions)
-    ] or ["None: it can only compute, and keep its own storage."]
+def _model_text(review: Review) -> Iterator[str]:
+    if review.contributions is None:
+        return
+    yield (
+        f"{plural(review.prompt_bytes + review.tool_bytes, 'byte')}: {review.prompt_bytes:,} of prompt "
+        f"sections, in an empty workspace, and {review.tool_bytes:,} of tool descriptions."
+    )
+    for text in (review.prompt, "\n".join(item.spec for item in review.contributions if item.spec)):
+        yield from quoted(text, MAX_MODEL_TEXT_LINES) if text else ()
 
 
-def _registrations(review: Review) -> list[str]:
-    trial = review.examination.trial
-    if trial.record is None:
-        return [trial.error or "It was not mounted: it needs `host`, or another plugin's service."]
-    return [one_line(item.title) for item in trial.record.registrations] or ["Nothing."]
+def _versions(review: Review) -> Iterator[str]:
+    return _some(
+        review.versions[::-1],
+        lambda version: [
+            f"{version.hash[:12]}, approved {_date(version.approved_at)}"
+            + (" (in force)" if version.current else "")
+            + (f", for {inline(version.workspace)} only" if version.workspace else "")
+        ],
+    )
+
+
+def _extent(extent: logged.Extent) -> str:
+    partly = f", {extent.partly_read} of them only in part" if extent.partly_read else ""
+    return (
+        f"Read the newest {extent.sessions:,} of {plural(extent.sessions_in_all, 'session log')}{partly} "
+        f"(at most {logged.MAX_LOGS} logs, {logged.MAX_BYTES_EACH >> 20} MB of each "
+        f"and {logged.MAX_BYTES >> 20} MB in all)."
+    )
+
+
+def _usage(review: Review) -> Iterator[str]:
+    if (usage := review.usage) is None:
+        return
+    last = "No use was found" if usage.last_used is None else f"Last used {_date(usage.last_used)}"
+    yield (
+        f"{plural(usage.calls, 'call')} of its tools, {plural(usage.errors, 'error')}, and "
+        f"{plural(usage.denials, 'denial')} by its guards. {last}. Other kinds of use are not counted."
+    )
+    if usage.last_error:
+        yield from ["The last error:", *quoted(usage.last_error, MAX_LISTED)]
+    yield _extent(usage.extent)
+
+
+def _dependencies(review: Review) -> Iterator[str]:
+    for label, names in (("Asks for", review.dependencies), ("Pinned", review.pins)):
+        yield from (f"{label}: {inline(name, 500)}" for name in names)
+    if review.dependencies:
+        yield "Their code is not shown here, and runs with this wish's permissions."
+
+
+def _tests(review: Review) -> Iterator[str]:
+    yield from [inline(review.tests.summary, 500), *_failures(review.tests)]
+    if (reach := review.reach) is None:
+        yield from ["What they reach is not measured for a `host` wish."] if review.tests.cases else ()
+    else:
+        for label, tools in (("Tools called", reach.tools_called), ("Tools NOT called", reach.tools_missed)):
+            yield from [f"{label}: {inline(', '.join(tools), 500)}"] if tools else ()
+        yield f"Lines reached: {reach.lines_reached} of {reach.lines}, as the plugin's own process reports."
+        for name, lines in reach.lines_missed.items():
+            yield f"Not reached in {inline(name)}: {inline(_ranges(lines), 500)}"
+    if review.previous:
+        yield previous_tests(review.previous)
+        if review.previous.tests and review.previous.tests != review.tests:
+            yield from _failures(review.previous.tests)
+
+
+def _failures(report: Report) -> list[str]:
+    """A report's first line is its summary, and the rest is what the tests and the plugin said."""
+    details = str(report).partition("\n")[2].strip("\n")
+    return quoted(details) if details else []
+
+
+def _ranges(numbers: list[int]) -> str:
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def _impact(review: Review) -> Iterator[str]:
+    if (impact := review.impact) is None:
+        if review.contributions is None and {"observe", "host"} & {item.name for item in review.permissions}:
+            yield "None: it may hold a guard, but it could not be mounted for a trial."
+        return
+    yield f"By the logs, {verdicts(impact)}"
+    yield from _some(impact.denials, _denial, 2 * MAX_LISTED)
+    if impact.stopped:
+        yield from ["It stopped because:", *quoted(impact.stopped, MAX_LISTED)]
+    yield (
+        f"At most the last {replay.MAX_REPLAYED} calls that it watches are replayed, for at most "
+        f"{replay.MAX_SECONDS:g} s, with its default config in an empty workspace. No tool runs."
+    )
+    yield _extent(impact.extent)
+
+
+def _denial(denial: replay.Denial) -> Iterator[str]:
+    verb = "FAILS on" if denial.failed else "Denies"
+    yield f"{verb} ({_date(denial.time)}): {inline(f'{denial.tool} {denial.arguments}')}"
+    yield from quoted(denial.reason, 4)
+
+
+def _findings(review: Review) -> Iterator[str]:
+    # Each kind has its own limit, so that a flood of one cannot push another out.
+    for _, group in groupby(review.findings, lambda finding: finding.kind):
+        yield from _some(
+            list(group),
+            lambda item: [f"{item.kind}: {inline(item.file)}, line {item.line}: {inline(item.text)}"],
+        )
+    if not review.findings:
+        yield "None. These checks catch slips and common tricks, and are no proof: read the source."
+
+
+def _registrations(review: Review) -> Iterator[str]:
+    if review.contributions is None:
+        if not review.objection:
+            yield "It was not mounted: it needs `host`, or another plugin's service."
+        return
+    for _, group in groupby(sorted(review.contributions, key=lambda item: item.kind), lambda item: item.kind):
+        yield from _some(
+            list(group),
+            lambda item: [f"{item.kind}: {inline(item.title)} ({inline(item.place)})".removesuffix(" ()")],
+            MAX_LONG_LIST,
+        )
+    yield "It may register more later, within its permissions." if review.contributions else "Nothing."
+
+
+def _permissions(review: Review) -> Iterator[str]:
+    for permission in review.permissions:
+        yield in_words(permission)
+        yield from _some(permission.used_by, lambda use: [f"  used by: {inline(use)}"])
+    if not review.permissions:
+        yield "None: it can only compute, and keep its own storage."
+    if review.previous and review.previous.dropped_permissions:
+        yield f"No longer asked for: {', '.join(review.previous.dropped_permissions)}"

@@ -24,6 +24,7 @@ from workbench.origin import Origin
 from workbench.policy.vocabulary import with_implied
 from workbench.sessions import service as sessions
 from workbench.tools import registry
+from workbench.tools.guards import Guard
 
 # What a plugin needs in order to call each built-in tool, so that scripting one waives nothing.
 NEEDS = {
@@ -77,20 +78,21 @@ class Bench:
     @exposed()
     async def denied(self, tool: str, /, **arguments: Any) -> str | None:
         """The reason that a guard gives for denying this call, or None. The tool need not exist."""
-        await self.mount()
-        for guard in list(self._root.tools.guards):
-            if guard.watches(tool, self._session):
-                # Called directly, so that a crash fails the test and does not pass for a denial.
-                verdict = await call_function(
-                    guard.function, ToolCall(tool, arguments, "call", self._session.id)
-                )
-                if verdict is not None:
-                    if not (isinstance(verdict, str) and verdict):
-                        raise ToolError(
-                            f"{guard.title} returned {verdict!r}. A guard returns a reason, or None."
-                        )
-                    return verdict
+        return await self.verdict(ToolCall(tool, arguments, "call", self._session.id))
+
+    async def verdict(self, call: ToolCall) -> str | None:
+        for guard in await self.guards_of(call.name):
+            # Called directly, so that a crash fails the test and does not pass for a denial.
+            verdict = await call_function(guard.function, call)
+            if isinstance(verdict, str) and verdict:
+                return verdict
+            if verdict is not None:
+                raise ToolError(f"{guard.title} returned {verdict!r}. A guard returns a reason, or None.")
         return None
+
+    async def guards_of(self, tool: str) -> list[Guard]:
+        await self.mount()
+        return [guard for guard in self._root.tools.guards if guard.watches(tool, self._session)]
 
     @exposed()
     async def command(self, line: str, text: str = "") -> str:
@@ -172,13 +174,13 @@ class Bench:
         self._model.replies.extend(replies)
 
     @exposed()
-    def tool(self, name: str, result: Any = "") -> None:
-        """Script another tool, such as "bash": the bench has only the plugin's own."""
+    def tool(self, name: str, result: Any = "", *later: Any) -> None:
+        """Script another tool's results, as for "bash". The bench has only the plugin's."""
         existing = self._root.tools.registered.find(name, None)
         if existing and isinstance(existing.value.function, ScriptedTool):
-            existing.value.function.result = result
+            existing.value.function.results = [result, *later]
         else:
-            self._root.tools.register(ScriptedTool(name, result), needs=NEEDS.get(name, []))
+            self._root.tools.register(ScriptedTool(name, [result, *later]), needs=NEEDS.get(name, []))
 
     @exposed()
     def provide(self, name: str, /, **results: Any) -> None:

@@ -51,20 +51,20 @@ class ScriptedWeb:
 
 
 class ScriptedTool(TypedFunction):
-    """Takes any arguments, and gives a fixed result."""
+    """Takes any arguments, and gives its results in turn. The last one repeats."""
 
-    def __init__(self, name: str, result: Json) -> None:
+    def __init__(self, name: str, results: list[Json]) -> None:
         self.name, self.doc, self.schema = name, "A scripted tool.", {"type": "object"}
-        self.result = result
+        self.results = results
 
     def __call__(self) -> Json:
-        return self.result
+        return self.results.pop(0) if len(self.results) > 1 else self.results[0]
 
     async def check(self, arguments: dict[str, Json]) -> dict[str, Json]:
         return arguments
 
     async def run(self, arguments: dict[str, Json], deadline: float | None) -> Json:
-        return self.result
+        return self()
 
 
 @dataclass(slots=True, eq=False)

@@ -1,0 +1,95 @@
+"""The recent tool calls in the session logs. The work is bounded, however many or large the logs are."""
+
+from __future__ import annotations
+
+import heapq
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+MAX_LOGS = 200
+MAX_BYTES_EACH = 2 << 20
+MAX_BYTES = 8 << 20
+LAST_DATE = 1 << 37
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedCall:
+    session: str
+    id: str
+    time: float
+    name: str
+    arguments: dict[str, Any]
+    """As guards saw them: after any rewrite."""
+    caller: str | None
+    owner: str
+    """The plugin whose tool it was."""
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """How much of the logs a figure rests on."""
+
+    sessions: int = 0
+    sessions_in_all: int = 0
+    partly_read: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    calls: list[LoggedCall]
+    """Newest first."""
+    extent: Extent
+
+
+def read_logs(home: Path) -> Logged:
+    logs = list(_logs(home / "sessions"))
+    # A fork repeats its parent's events, and each call should count once.
+    calls: dict[tuple[str, float], LoggedCall] = {}
+    budget, read, partly = MAX_BYTES, 0, 0
+    for _, size, path in heapq.nlargest(MAX_LOGS, logs):
+        if budget <= 0:
+            break
+        wanted = min(size, MAX_BYTES_EACH, budget)
+        with suppress(OSError), open(path, "rb") as file:
+            file.seek(size - wanted)
+            calls |= {(call.id, call.time): call for call in _calls(Path(path).stem, file.read(wanted))}
+            budget, read, partly = budget - wanted, read + 1, partly + (wanted < size)
+    return Logged(sorted(calls.values(), key=lambda call: call.time)[::-1], Extent(read, len(logs), partly))
+
+
+def _logs(folder: Path) -> Iterator[tuple[float, int, str]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                if entry.name.endswith(".jsonl") and entry.is_file():
+                    yield entry.stat().st_mtime, entry.stat().st_size, entry.path
+
+
+def _calls(session: str, data: bytes) -> Iterator[LoggedCall]:
+    """A result without an owner is for a call that was refused before any guard or tool saw it."""
+    running: dict[str, dict[str, Any]] = {}
+    for kind, time, fields in _tool_events(data):
+        match kind, fields:
+            case "tool/call" | "tool/rewrite", {"id": str(key), "arguments": dict(arguments)}:
+                running[key] = arguments
+            case "tool/result", {"id": str(key), "name": str(name), "owner": str(owner)} if key in running:
+                caller = str(fields["caller"]) if fields.get("caller") else None
+                error = str(fields.get("content"))[:400] if fields.get("is_error") else None
+                yield LoggedCall(session, key, time, name, running.pop(key), caller, owner, error)
+
+
+def _tool_events(data: bytes) -> Iterator[tuple[str, float, Any]]:
+    for line in data.split(b"\n"):
+        if b'"tool/' in line:
+            with suppress(ValueError):  # A torn line, or the one that reading began in.
+                match from_json(line, allow_inf_nan=False):
+                    case {"type": str(kind), "time": int() | float() as time, "data": fields}:
+                        if 0 <= time < LAST_DATE:
+                            yield kind, time, fields

@@ -1,0 +1,3 @@
+- insert:
+    - id: wish-format-on-edit
+      name: ./plugin.py

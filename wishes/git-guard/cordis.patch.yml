@@ -1,0 +1,3 @@
+- insert:
+    - id: wish-git-guard
+      name: ./plugin.py

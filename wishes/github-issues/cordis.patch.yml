@@ -1,0 +1,3 @@
+- insert:
+    - id: wish-github-issues
+      name: ./plugin.py

@@ -1,0 +1,3 @@
+- insert:
+    - id: wish-notes
+      name: ./plugin.py

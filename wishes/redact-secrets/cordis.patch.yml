@@ -1,0 +1,3 @@
+- insert:
+    - id: wish-redact-secrets
+      name: ./plugin.py

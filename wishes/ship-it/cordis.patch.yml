@@ -1,0 +1,3 @@
+- insert:
+    - id: wish-ship-it
+      name: ./plugin.py

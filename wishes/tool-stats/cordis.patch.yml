@@ -1,0 +1,3 @@
+- insert:
+    - id: wish-tool-stats
+      name: ./plugin.py
