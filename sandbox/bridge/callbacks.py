@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from sandbox.bridge.connection import Delegate
-from sandbox.bridge.errors import RemoteError
+from sandbox.bridge.errors import RemoteError, StillStarting
 from sandbox.bridge.exposure import exposed
-from sandbox.bridge.functions import Json, TypedFunction
+from sandbox.bridge.functions import Json, TypedFunction, jsonable
 from sandbox.bridge.record import FunctionInfo
 from sandbox.bridge.values import pack
 
@@ -44,11 +44,17 @@ class Callback(TypedFunction):
         )
 
     async def __call__(self, *args: object, **kwargs: object) -> Json:
-        return await self._invoke("invoke", _arguments(args, kwargs))
+        try:
+            return await self._invoke("invoke", _arguments(args, kwargs))
+        except StillStarting:  # As at its first mount, its guards and listeners miss its own `apply`.
+            return None
 
     async def around(self, payload: object, delegate: Delegate) -> Json:
         """Call it as a waterfall listener."""
-        return await self._invoke("invoke", {**_arguments([payload], {}), "next": True}, None, delegate)
+        try:
+            return await self._invoke("invoke", {**_arguments([payload], {}), "next": True}, None, delegate)
+        except StillStarting:
+            return (await delegate(jsonable(payload)))["value"]
 
     async def check(self, arguments: dict[str, Json]) -> dict[str, Json]:
         checked = await self._invoke("check", {"arguments": arguments})

@@ -8,6 +8,7 @@ import socket
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, cast
 
@@ -20,9 +21,12 @@ from sandbox.bridge.errors import RemoteError, WorkerLost
 MAX_MESSAGE_BYTES = 16 << 20
 MAX_UNREAD_BYTES = 64 << 20
 MAX_OPEN_REQUESTS = 256
+MAX_OPEN_BYTES = 32 << 20
 # Messages that answer nothing may burst this high, and then go on at this rate.
 BURST = 10_000
 PER_SECOND = 2_000
+COUNTED_BYTES = 4 << 10
+"""A long message counts as one for each so many bytes."""
 
 
 class ProtocolError(Exception):
@@ -37,6 +41,7 @@ class Request:
     body: Any
     within: int
     """The receiver's own request that caused this one, or zero."""
+    size: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,11 +80,12 @@ class Decoder:
 def _parse(frame: bytearray) -> Request | Reply:
     try:
         message = from_json(frame, allow_inf_nan=False)
+        json.dumps(message, allow_nan=False)  # 1e999 reads as infinity, which no log or request may hold.
     except ValueError:
         raise ProtocolError("sent a message that is not JSON, or is nested too deeply") from None
     match message:
         case {"id": int(number), "op": str(op), "body": body, "within": int(within)}:
-            return Request(number, op, body, within)
+            return Request(number, op, body, within, len(frame))
         case {"re": int(number), "error": str(text), "kind": str(kind)}:
             return Reply(number, error=RemoteError(text, kind))
         case {"re": int(number), "value": value}:
@@ -96,7 +102,8 @@ class Channel(asyncio.Protocol):
     def __init__(self, handle: Handler, describe: Callable[[BaseException], str], trusted: bool) -> None:
         self.closed: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         """Holds what the other side did wrong, or None if it only went away."""
-        self.answering: dict[int, asyncio.Task[None]] = {}
+        self._answering: dict[int, asyncio.Future[object]] = {}
+        self._open_bytes = 0
         self._handle = handle
         self._describe = describe
         self._trusted = trusted
@@ -136,7 +143,7 @@ class Channel(asyncio.Protocol):
             return
         self.closed.set_result(fault)
         self._transport.abort()
-        for task in self.answering.values():
+        for task in self._answering.values():
             task.cancel()
         for reply in self._waiting.values():
             if not reply.done():
@@ -176,7 +183,7 @@ class Channel(asyncio.Protocol):
 
     def _accept(self, request: Request) -> None:
         if not self._trusted:
-            self._check_rate(request)
+            self._check_limits(request)
         try:
             work = self._handle(request)
         except ProtocolError:
@@ -185,26 +192,31 @@ class Channel(asyncio.Protocol):
             self._fail(request, error)
             return
         if work is not None:
-            self.answering[request.id] = asyncio.ensure_future(
-                self._answer(request, asyncio.ensure_future(work))
-            )
+            task = self._answering[request.id] = asyncio.ensure_future(work)
+            self._open_bytes += request.size
+            task.add_done_callback(partial(self._answer, request))
 
-    def _check_rate(self, request: Request) -> None:
-        now = time.monotonic()
-        self._allowance = min(BURST, self._allowance + (now - self._refilled) * PER_SECOND) - 1
+    def _check_limits(self, request: Request) -> None:
+        now, cost = time.monotonic(), 1 + request.size // COUNTED_BYTES
+        self._allowance = min(BURST, self._allowance + (now - self._refilled) * PER_SECOND) - cost
         self._refilled = now
         if self._allowance < 0:
-            raise ProtocolError(f"sent more than {PER_SECOND:,} messages a second")
-        if request.id in self.answering or len(self.answering) >= MAX_OPEN_REQUESTS:
-            raise ProtocolError(f"had more than {MAX_OPEN_REQUESTS} calls open at once")
+            megabytes = PER_SECOND * COUNTED_BYTES // 10**6
+            raise ProtocolError(f"sent more than {PER_SECOND:,} messages or {megabytes} MB a second")
+        if request.id in self._answering:
+            raise ProtocolError("gave two open calls the same number")
+        if len(self._answering) >= MAX_OPEN_REQUESTS or self._open_bytes + request.size > MAX_OPEN_BYTES:
+            raise ProtocolError(
+                f"had more than {MAX_OPEN_REQUESTS} calls or {MAX_OPEN_BYTES >> 20} MB open at once"
+            )
 
-    async def _answer(self, request: Request, work: Awaitable[object]) -> None:
+    def _answer(self, request: Request, task: asyncio.Future[object]) -> None:
+        del self._answering[request.id]
+        self._open_bytes -= request.size
         try:
-            self._send({"re": request.id, "value": await work})
-        except (Exception, asyncio.CancelledError) as error:
+            self._send({"re": request.id, "value": task.result()})
+        except BaseException as error:  # It is the task's, and belongs to whoever asked.
             self._fail(request, error)
-        finally:
-            del self.answering[request.id]
 
     def _fail(self, request: Request, error: BaseException) -> None:
         if request.id:

@@ -45,12 +45,15 @@ class Connection:
         self.worker = worker
         self._handle = handle
         self._questions: dict[int, Question] = {}
+        self._cancelled: set[asyncio.Future[Any]] = set()
 
     @classmethod
     async def open(cls, name: str, worker: Worker, handle: Handler) -> Connection:
         self = cls(name, worker, handle)
         try:
-            self._channel = await Channel.open(worker.socket, self._receive)
+            # In an empty context, or all that it does unasked would be on behalf of whoever started it.
+            opening = Channel.open(worker.socket, self._receive)
+            self._channel = await asyncio.create_task(opening, context=contextvars.Context())
         except BaseException:
             await worker.kill()
             raise
@@ -73,10 +76,17 @@ class Connection:
             try:
                 return await asyncio.shield(reply)
             except asyncio.CancelledError:
+                self._cancelled.add(reply)
+                reply.add_done_callback(self._cancelled.discard)
                 await self._cancel(number, question)
                 raise
         except WorkerLost:
             raise WorkerLost(f"The plugin {self.name} {await asyncio.shield(self.ended)}.") from None
+
+    async def settled(self) -> None:
+        """Wait until cancelled calls have stopped, or the worker has been ended because one did not."""
+        if self._cancelled:
+            await asyncio.wait(self._cancelled)
 
     async def end(self, reason: str = "was stopped") -> None:
         self._channel.close(reason)

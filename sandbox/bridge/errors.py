@@ -15,6 +15,10 @@ class WorkerLost(CordisError):
     """The worker died, hung or broke a limit, so the call has no answer."""
 
 
+class StillStarting(CordisError):
+    """A plugin's `apply` caused a call to that same plugin, which would wait for `apply`."""
+
+
 class NotPermitted(CordisError):
     """A plugin tried something that its permissions do not cover."""
 

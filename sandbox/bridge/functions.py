@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Annotated, Any, NotRequired, get_type_hints
@@ -24,7 +25,9 @@ Json = Any
 
 def jsonable(value: object) -> Json:
     try:
-        return to_jsonable_python(value, inf_nan_mode="strings")
+        plain = to_jsonable_python(value)
+        # JSON has no NaN or Infinity, so those become text.
+        return plain if isinstance(plain, str) else json.loads(json.dumps(plain), parse_constant=str)
     except (PydanticSerializationError, ValueError) as error:
         raise PluginError(
             f"A value is not JSON-typed ({error}). Use str, numbers, bool, None, lists, dicts or dataclasses."

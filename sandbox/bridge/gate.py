@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import FiniteFloat, ValidationError
 
 from runtime import Context, Effect, Event, PluginError, ServiceError
+from runtime.callables import accepts, name_of
 from runtime.errors import did_you_mean
 from runtime.plugin import describe_invalid
 from runtime.registration import binding_of
@@ -19,6 +21,7 @@ from sandbox.bridge.errors import NotPermitted, RemoteError
 from sandbox.bridge.exposure import exposed, exposed_methods, exposure_of
 from sandbox.bridge.functions import Json
 from sandbox.bridge.record import CONTEXT, Call
+from sandbox.bridge.unattended import Unattended
 from sandbox.bridge.values import adapter, pack
 
 
@@ -33,13 +36,15 @@ class Reach:
     """Where the services that it provides go."""
     reserved: Collection[str] = ()
     """Service names that it may never provide, even while nothing else does."""
+    subject: Callable[[object], object] = lambda payload: None
+    """The part of a payload that says whose it is. An interceptor may rewrite all but that."""
 
 
 class Gate:
-    def __init__(self, ctx: Context, reach: Reach, detach: Callable[[Awaitable[object]], None]) -> None:
+    def __init__(self, ctx: Context, reach: Reach, unattended: Unattended) -> None:
         self._ctx = ctx
         self._reach = reach
-        self._services: dict[str, object] = {CONTEXT: ContextCalls(ctx, reach, detach)}
+        self._services: dict[str, object] = {CONTEXT: ContextCalls(ctx, reach, unattended)}
         self._services |= {key[0]: ctx.kernel.services.provisions[key].value for key in ctx.fiber.needs}
 
     def manifest(self) -> dict[str, dict[str, Json]]:
@@ -90,10 +95,10 @@ AnyCallback = Callable[..., Any]
 class ContextCalls:
     """The parts of `ctx` that must happen in the host, exposed like any other service."""
 
-    def __init__(self, ctx: Context, reach: Reach, detach: Callable[[Awaitable[object]], None]) -> None:
+    def __init__(self, ctx: Context, reach: Reach, unattended: Unattended) -> None:
         self._ctx = ctx
         self._reach = reach
-        self._detach = detach
+        self._unattended = unattended
 
     @exposed()
     def on(self, name: str, listener: AnyCallback) -> Any:
@@ -104,12 +109,12 @@ class ContextCalls:
         return self._ctx.on(name, self._relay(event, listener))
 
     @exposed()
-    def every(self, seconds: float, callback: AnyCallback) -> Any:
-        return self._ctx.every(seconds, callback)
+    def every(self, seconds: FiniteFloat, callback: AnyCallback) -> Any:
+        return self._ctx.every(seconds, self._timed(callback))
 
     @exposed()
-    def after(self, seconds: float, callback: AnyCallback) -> Any:
-        return self._ctx.after(seconds, callback)
+    def after(self, seconds: FiniteFloat, callback: AnyCallback) -> Any:
+        return self._ctx.after(seconds, self._timed(callback))
 
     @exposed()
     def provide(self, name: str, /, **methods: AnyCallback) -> Any:
@@ -118,6 +123,11 @@ class ContextCalls:
         ctx = self._ctx if self._reach.realm is None else self._ctx.isolate(name, realm=self._reach.realm)
         callbacks = {key: method for key, method in methods.items() if isinstance(method, Callback)}
         return ctx.provide(name, remote_service(name, callbacks))
+
+    def _timed(self, callback: AnyCallback) -> AnyCallback:
+        if not accepts(callback, 0):
+            raise PluginError(f"The timer callback {name_of(callback)} must take no arguments.")
+        return partial(self._unattended.run, callback)
 
     def _relay(self, event: Event, listener: Callback) -> AnyCallback:
         sees = self._reach.sees
@@ -133,7 +143,7 @@ class ContextCalls:
 
         def tell(payload: object) -> None:
             if sees(payload):
-                self._detach(listener(payload))
+                self._unattended.start(listener, payload)
 
         async def ask(payload: object) -> Any:
             answer = await listener(payload) if sees(payload) else None
@@ -146,6 +156,8 @@ class ContextCalls:
 
             async def delegate(value: Json) -> Json:
                 rewritten = checked(event.payload, value, "give next()")
+                if self._reach.subject(rewritten) != self._reach.subject(payload):
+                    raise NotPermitted("next() cannot be given another session, tool, call or caller.")
                 try:
                     return pack(await next(rewritten))
                 except Exception as error:

@@ -6,7 +6,8 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,10 +19,12 @@ from runtime.errors import explain
 from sandbox.bridge.callbacks import Callback
 from sandbox.bridge.channel import ProtocolError, Request
 from sandbox.bridge.connection import CANCELLED, Connection, Delegate
-from sandbox.bridge.errors import RemoteError, WorkerLost
+from sandbox.bridge.errors import RemoteError, StillStarting, WorkerLost
 from sandbox.bridge.functions import Json, jsonable
 from sandbox.bridge.gate import Gate, Reach
-from sandbox.bridge.record import MAX_REGISTRATIONS, Call, Record, Registration
+from sandbox.bridge.holdings import Holding, Holdings
+from sandbox.bridge.record import Call, Record, Registration
+from sandbox.bridge.unattended import Unattended
 from sandbox.bridge.values import adapter
 
 if TYPE_CHECKING:
@@ -30,6 +33,10 @@ if TYPE_CHECKING:
 MAX_RESTARTS = 3
 RESTART_WINDOW = 600.0
 MAX_OUTPUT = 8_000
+MAX_COMPLAINTS = 10
+"""Different faults that the user is told of, per plugin. The rest are only in its output."""
+MAX_WAITING_BYTES = 1 << 20
+"""Of changes that wait for the registrations of `apply` to be in place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,18 +78,21 @@ class ConfinedPlugin:
         self._files = files
         self._reach = reach
         self._launcher = launcher
-        self._effects: dict[int, Effect] = {}
         self._late: list[Request] | None = []
-        self._detached: set[asyncio.Task[Any]] = set()
+        self._late_bytes = 0
+        self._unattended = Unattended(self._complain)
+        self._complaints: set[str] = set()
         self._crashes: deque[float] = deque(maxlen=MAX_RESTARTS + 1)
         self._starting = asyncio.Lock()
+        self._in_apply = ContextVar("in_apply", default=False)
         self._earlier_output = ""
         self._suspended = False
         self._refusal: str | None = None
 
     def apply(self, ctx: Context, config: object = None) -> Awaitable[None] | None:
         self._ctx, self._config, self._refusal = ctx, config, None
-        self._gate = Gate(ctx, self._reach, self._detach)
+        self._gate = Gate(ctx, self._reach, self._unattended)
+        self._holdings = Holdings(self._register)
         self.record = self._recorded
         ctx.scope.add(self._stop, "worker", timed=False)
         if self.record is None:
@@ -93,30 +103,21 @@ class ConfinedPlugin:
         return None
 
     def _commit(self) -> None:
-        """Make the recorded registrations, all or none."""
         assert self.record is not None
         self._suspended = False
-        try:
-            for registration in self.record.registrations:
-                self._register(registration, None)
-        except CordisError:
-            self._withdraw()
-            raise
+        self._holdings.commit(self.record.registrations)
         self._accept_late()
 
     async def suspend(self) -> None:
         """Take back every registration, but keep the worker and its state, so that `resume` can undo this."""
         self._suspended = True
-        self._withdraw()
+        self._holdings.withdraw()
         await self._ctx.scope.cleaned_up()
 
     async def resume(self) -> None:
         if self._suspended and not self._ctx.scope.closed:
-            self._commit()
-
-    def _withdraw(self) -> None:
-        while self._effects:
-            self._effects.popitem()[1].dispose()
+            self._suspended = False
+            self._holdings.commit()
 
     def output(self) -> str:
         """The end of what it printed, and how earlier workers ended."""
@@ -125,8 +126,7 @@ class ConfinedPlugin:
 
     async def drain(self) -> None:
         """Wait for the listeners of events that were emitted so far."""
-        if self._detached:
-            await asyncio.wait(self._detached)
+        await self._unattended.drain()
 
     async def _start_and_commit(self) -> None:
         await self._connect()
@@ -135,7 +135,11 @@ class ConfinedPlugin:
         self._commit()
 
     async def _connect(self) -> Connection:
+        if self._starting.locked() and self._in_apply.get():
+            raise StillStarting(f"The plugin {self._ctx.fiber.name} cannot be called from its own `apply`.")
         async with self._starting:
+            if self.connection:
+                await self.connection.settled()
             if self.connection and not self.connection.alive:
                 self._retire(await asyncio.shield(self.connection.ended))
             if self._refusal:
@@ -144,8 +148,9 @@ class ConfinedPlugin:
 
     async def _start(self) -> Connection:
         name, restarting = self._ctx.fiber.name, self.record is not None
-        self._late = []
+        self._late, self._late_bytes = [], 0
         connection = self.connection = await Connection.open(name, await self._launcher.spawn(), self._handle)
+        token = self._in_apply.set(True)
         try:
             self._check(_parse(Record, await self._ask(connection, "apply", "mount", self._mount_request())))
         except BaseException as error:
@@ -155,6 +160,8 @@ class ConfinedPlugin:
                 self._give_up(f"The plugin {name} failed to start: {explain(error)}")
                 raise WorkerLost(self._refusal) from None
             raise
+        finally:
+            self._in_apply.reset(token)
         if restarting:
             self._accept_late()
         return connection
@@ -195,7 +202,6 @@ class ConfinedPlugin:
                 self.on_give_up(reason)
 
     async def _stop(self) -> None:
-        self._effects.clear()
         await self.drain()
         self._refusal = f"The plugin {self._ctx.fiber.name} has been stopped."
         async with self._starting:
@@ -227,27 +233,29 @@ class ConfinedPlugin:
 
     async def _invoke(
         self,
-        function: str,
-        what: str,
-        pinned: Connection | None,
+        holding: Holding,
+        slot: str,
         op: str,
         body: dict[str, Json],
         deadline: float | None = None,
         delegate: Delegate | None = None,
     ) -> Json:
-        connection = pinned or await self._connect()
+        registration = holding.registration
+        if registration.fires_once:
+            self._holdings.spend(holding)
+        connection = holding.pinned or await self._connect()
+        what, function = registration.functions[slot].name[:100], f"{registration.id}/{slot}"
         return await self._ask(connection, what, op, {**body, "function": function}, deadline, delegate)
 
-    def _detach(self, work: Awaitable[object]) -> None:
-        def finished(task: asyncio.Task[Any]) -> None:
-            self._detached.discard(task)
-            if not task.cancelled() and (error := task.exception()) and self._refusal is None:
-                self._earlier_output = f"{self._earlier_output}[{explain(error)}]\n"[-MAX_OUTPUT:]
-                self._ctx.fiber.report(error)
-
-        task = asyncio.ensure_future(work)
-        self._detached.add(task)
-        task.add_done_callback(finished)
+    def _complain(self, error: Exception) -> None:
+        """Of a fault that no caller hears of. A timer may repeat it a hundred times a second."""
+        text = explain(error)[:MAX_OUTPUT]
+        if self._refusal or text in self._complaints:
+            return
+        self._earlier_output = f"{self._earlier_output}[{text}]\n"[-MAX_OUTPUT:]
+        if len(self._complaints) < MAX_COMPLAINTS:
+            self._complaints.add(text)
+            self._ctx.fiber.report(RemoteError(text))
 
     # From the worker to the host
 
@@ -256,10 +264,13 @@ class ConfinedPlugin:
             return self._gate.call(_parse(Call, request.body))
         if request.op not in ("register", "dispose"):
             raise ProtocolError("sent an unknown request")
-        if self._late is not None:
-            self._late.append(request)
-        else:
+        if self._late is None:
             self._change(request)
+            return None
+        self._late.append(request)
+        self._late_bytes += request.size
+        if self._late_bytes > MAX_WAITING_BYTES:
+            raise ProtocolError("sent too many changes while it was starting")
         return None
 
     def _accept_late(self) -> None:
@@ -271,28 +282,17 @@ class ConfinedPlugin:
 
     def _change(self, request: Request) -> None:
         try:
-            if request.op == "register":
-                # No later worker knows this function, so after a crash it fails closed.
-                self._register(_parse(Registration, request.body), self.connection)
-            else:
-                with suppress(KeyError):
-                    self._effects.pop(_parse(int, request.body)).dispose()
+            if request.op == "dispose":
+                self._holdings.remove(_parse(int, request.body))
+            elif not self._ctx.scope.closed:
+                self._holdings.add(Holding(_parse(Registration, request.body), self.connection))
         except CordisError as error:
-            self._ctx.fiber.report(error)
+            self._complain(error)
 
-    def _register(self, registration: Registration, pinned: Connection | None) -> None:
-        if len(self._effects) >= MAX_REGISTRATIONS:
-            raise PluginError(f"A plugin may hold at most {MAX_REGISTRATIONS:,} registrations.")
-        if replaced := self._effects.pop(registration.id, None):
-            replaced.dispose()
-        callbacks = {
-            slot: Callback(info, partial(self._invoke, f"{registration.id}/{slot}", info.name, pinned))
-            for slot, info in registration.functions.items()
-        }
-        try:
-            self._effects[registration.id] = self._gate.register(registration.call, callbacks)
-        except Exception as error:
-            raise PluginError(f"{registration.place}: {explain(error)}".removeprefix(": ")) from None
+    def _register(self, holding: Holding) -> Effect:
+        functions = holding.registration.functions.items()
+        callbacks = {slot: Callback(info, partial(self._invoke, holding, slot)) for slot, info in functions}
+        return self._gate.register(holding.registration.call, callbacks)
 
 
 def _parse(hint: Any, value: Json) -> Any:

@@ -7,7 +7,6 @@ from typing import Any
 
 CONTEXT = "ctx"
 """The service name under which a worker reaches `ctx.on`, `ctx.every`, `ctx.after` and `ctx.provide`."""
-MAX_REGISTRATIONS = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +34,10 @@ class Registration:
     functions: dict[str, FunctionInfo]
     """The arguments that are functions, by position ("0") or keyword."""
     place: str = field(default="", compare=False)
+
+    @property
+    def fires_once(self) -> bool:
+        return (self.call.service, self.call.method) == (CONTEXT, "after")
 
     @property
     def title(self) -> str:

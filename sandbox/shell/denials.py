@@ -7,6 +7,11 @@ from sandbox.confinement.layout import Layout
 from sandbox.confinement.paths import within
 from sandbox.confinement.policy import Denied
 
+READ_ONLY = "the session is read-only"
+GIT_CONFIG = (
+    "git's hooks and config can run code outside the sandbox, so changing them needs the user's consent"
+)
+
 
 def denial(verb: str, path: str, layout: Layout) -> Denied:
     return Denied(f"{verb} {path} is denied: {_reason(path, layout)}.")
@@ -27,7 +32,5 @@ def _reason(path: str, layout: Layout) -> str:
         if layout.view.access(path) != "write" and not git.looks_like_control_file(path):
             return f"it is outside the workspace, {layout.workspace.path}"
     elif not layout.policy.writable:
-        return "the session is read-only"
-    return (
-        "git's hooks and config can run code outside the sandbox, so changing them needs the user's consent"
-    )
+        return READ_ONLY
+    return GIT_CONFIG

@@ -69,8 +69,10 @@ class Worker:
             self._tail = (self._tail + chunk[-TAIL_BYTES:])[-TAIL_BYTES:]
             self._printed += len(chunk)
             if self._printed > MAX_OUTPUT_BYTES:
+                # The pipe stays open, or the worker might get to report a broken one before it is ended.
+                self._loop.remove_reader(self._pipe)
                 self._lifeline.hang_up()
-            if not chunk or self._printed > MAX_OUTPUT_BYTES:
+            if not chunk:
                 self._close_pipe()
 
     def _close_pipe(self) -> None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from runtime.errors import explain
 from workbench import Context, LogEvent
-from workbench.apps.keyboard import discard_typed_ahead, read_line
+from workbench.apps.keyboard import Keyboard, discard_typed_ahead, read_line
 from workbench.apps.progress import progress_line
 from workbench.errors import UsageError
 from workbench.policy.approval import Answer, Question
@@ -32,6 +32,7 @@ class Screen:
 
     def __init__(self) -> None:
         self._mid_line = False
+        self._keyboard = Keyboard()
 
     def write(self, text: str) -> None:
         if text:
@@ -44,7 +45,7 @@ class Screen:
     async def ask(self, prompt: str) -> str | None:
         self.line()
         self.write(prompt)
-        answer = await read_line()
+        answer = await read_line(self._keyboard)
         self._mid_line = answer is None or not sys.stdin.isatty()  # A terminal has echoed the Enter.
         return answer
 
@@ -70,9 +71,6 @@ class Chat:
         )
         session = ctx.sessions.create()
         ctx.on("session/event", screen.show)
-        ctx.commands.register(self.help)
-        ctx.commands.register(self.exit)
-        ctx.commands.register(self.exit, "quit")
         if approval := ctx.get("approval"):
             approval.answerer(self._put)
         try:
@@ -118,10 +116,10 @@ class Chat:
 
     async def _put(self, question: Question) -> Answer:
         screen = self._screen
-        screen.line(question.detail)
+        screen.line(_quoted(question.detail))
         screen.line(f"? {question.title}")
         if question.rule:
-            screen.line(f"  'always' would allow {question.rule}")
+            screen.line(f"  'always' would allow:\n{_quoted(question.rule)}")
         offered = {answer: keys for answer, keys in KEYS.items() if answer in question.answers}
         discard_typed_ahead()  # What was typed before the question was shown is no answer to it.
         typed = await screen.ask(
@@ -131,6 +129,11 @@ class Chat:
             (answer for answer, keys in offered.items() if (typed or "").strip().lower() in keys[:2]),
             Answer.NO,
         )
+
+
+def _quoted(text: str) -> str:
+    """With a margin, so that no line of a command or a plugin's source can pass for the question."""
+    return "\n".join(f"  | {line}" for line in text.split("\n")) if text else ""
 
 
 @contextmanager
@@ -149,4 +152,9 @@ def _interrupt_cancels(task: asyncio.Future[None]) -> Iterator[None]:
 
 
 def apply(ctx: Context) -> None:
-    ctx.provide("app", Chat(ctx))
+    chat = Chat(ctx)
+    # Here and not when the chat starts, by which time a wish could have taken one of the names.
+    ctx.commands.register(chat.help)
+    ctx.commands.register(chat.exit)
+    ctx.commands.register(chat.exit, "quit")
+    ctx.provide("app", chat)

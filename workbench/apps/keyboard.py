@@ -12,12 +12,34 @@ from runtime.callables import release
 STDIN = 0
 
 
-async def read_line() -> str | None:
+class Keyboard:
+    """The reader that came last gets the input, so a question can break into a prompt."""
+
+    def __init__(self) -> None:
+        self._waiting: list[asyncio.Future[None]] = []
+
+    async def readable(self) -> None:
+        loop = asyncio.get_running_loop()
+        ready: asyncio.Future[None] = loop.create_future()
+        with suppress(PermissionError):  # An ordinary file cannot be watched, and is always ready.
+            loop.add_reader(STDIN, release, ready)
+            self._waiting.append(ready)
+            try:
+                await ready
+            finally:
+                self._waiting.remove(ready)
+                loop.remove_reader(STDIN)
+                if self._waiting:
+                    loop.add_reader(STDIN, release, self._waiting[-1])
+
+
+async def read_line(keyboard: Keyboard | None = None) -> str | None:
     """One line without its end, or None at the end of input. It never reads past the line."""
+    keyboard = keyboard or Keyboard()
     line = bytearray()
     while not line.endswith(b"\n"):
         try:
-            await _readable()
+            await keyboard.readable()
             byte = os.read(STDIN, 1)
         except OSError:  # Closed, or a terminal that has gone away.
             byte = b""
@@ -30,14 +52,3 @@ async def read_line() -> str | None:
 def discard_typed_ahead() -> None:
     with suppress(termios.error):  # Input from a pipe or a file is a script, and stays.
         termios.tcflush(STDIN, termios.TCIFLUSH)
-
-
-async def _readable() -> None:
-    loop = asyncio.get_running_loop()
-    ready: asyncio.Future[None] = loop.create_future()
-    with suppress(PermissionError):  # An ordinary file cannot be watched, and is always ready.
-        loop.add_reader(STDIN, release, ready)
-        try:
-            await ready
-        finally:
-            loop.remove_reader(STDIN)

@@ -25,5 +25,13 @@ def mountable(
             return False
         return origin.reaches(sessions.get(getattr(payload, "session", "")))
 
-    reach = Reach(origin.permissions, sees, origin.session, BUILT_IN_SERVICES)
+    reach = Reach(origin.permissions, sees, origin.session, BUILT_IN_SERVICES, _subject)
     return ConfinedPlugin(lambda: source.modules, source.inject, reach, launcher, record)
+
+
+def _subject(payload: object) -> object:
+    """Later listeners are chosen by this, so changing it would skip some and reach other sessions' own."""
+    call = payload.call if isinstance(payload, ToolResult) else payload
+    if isinstance(call, ToolCall):
+        return call.name, call.id, call.session, call.caller
+    return getattr(payload, "session", None)

@@ -18,7 +18,9 @@ from workbench.origin import origin_of
 if TYPE_CHECKING:
     import sqlite3
 
-inject = ["launch"]
+    from workbench.sessions.log import Session
+
+inject = ["launch", "sessions"]
 
 STORAGE_VERSION = 1
 MAX_BYTES = 10 << 20
@@ -55,7 +57,7 @@ class Storage:
         text = json.dumps(value)
         with self._using(caller) as (database, plugin):
             database.execute(
-                "REPLACE INTO entries VALUES (?, ?, ?, ?)", (plugin, key, len(key) + len(text), text)
+                "REPLACE INTO entries VALUES (?, ?, ?, ?)", (plugin, key, len(key.encode()) + len(text), text)
             )
             keys, size = database.execute(
                 "SELECT count(*), sum(size) FROM entries WHERE plugin = ?", (plugin,)
@@ -87,6 +89,11 @@ class Storage:
         if self._path and self._path.exists():
             with self._transaction(self._path) as database:
                 database.execute("DELETE FROM entries WHERE plugin = ?", (plugin,))
+
+    def forget_session(self, session: Session) -> None:
+        if None in self._databases:
+            with self._transaction(None) as database:
+                database.execute("DELETE FROM entries WHERE instr(plugin, ?) = 1", (f"{session.id}/",))
 
     def close(self) -> None:
         while self._databases:
@@ -120,6 +127,7 @@ def _open(path: Path | None) -> sqlite3.Connection:
     database = sqlite3.connect(path or ":memory:")
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > STORAGE_VERSION:
+        database.close()
         raise CordisError(f"{path} was written by a newer workbench. Upgrade this one.")
     if version == 0:
         database.executescript(SCHEMA)
@@ -129,4 +137,5 @@ def _open(path: Path | None) -> sqlite3.Connection:
 def apply(ctx: Context) -> None:
     storage = Storage(ctx.launch.home / "storage.db")
     ctx.defer(storage.close, "databases")
+    ctx.on("session/closed", storage.forget_session)
     ctx.provide("storage", storage)

@@ -11,7 +11,14 @@ from workbench.sessions.log import Session
 
 inject = ["sandbox"]
 
-HOW_TO_ASK = 'If it is needed, use bash with permission="{}", which asks the user.'
+
+def with_how_to_ask(denial: str) -> str:
+    """It names the least that would lift the denial."""
+    from sandbox.shell.denials import GIT_CONFIG, READ_ONLY
+
+    lifts = {READ_ONLY: "workspace-write", GIT_CONFIG: "git-config"}
+    lift = next((lift for reason, lift in lifts.items() if denial.endswith(reason)), "danger-full-access")
+    return f'Denied: {denial}. If it is needed, use bash with permission="{lift}", which asks the user.'
 
 
 class Files:
@@ -41,9 +48,7 @@ class Files:
         try:
             yield
         except Denied as error:
-            raise ToolError(
-                f"Denied: {str(error).rstrip('.')}. {HOW_TO_ASK.format('danger-full-access')}"
-            ) from None
+            raise ToolError(with_how_to_ask(str(error).rstrip("."))) from None
         except OSError as error:
             raise ToolError(f"{path}: {error.strerror or error}.") from None
         except (SandboxError, ValueError) as error:

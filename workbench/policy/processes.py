@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from workbench import Context, ToolError
@@ -17,7 +18,7 @@ inject = ["sandbox", "permissions"]
 
 WORDING: dict[Opening, str] = {
     "network": "with the network open",
-    "git-config": "with git's hooks and config writable",
+    "git-config": "with the workspace writable, git's hooks and config too",
     "workspace-write": "with the workspace writable",
     "danger-full-access": "with no confinement at all, so with your keys, files and network",
 }
@@ -45,6 +46,8 @@ class Processes:
             raise ToolError(f"The command could not be run: {error}") from None
         for notice in completed.notices:
             session.append("sandbox/notice", text=notice)
+        if opening == "network" != wanted:
+            return replace(completed, output=f"[The user allowed only the network.]\n{completed.output}")
         return completed
 
     async def _granted(self, session: Session, command: str, wanted: Opening | None) -> Opening | None:

@@ -26,7 +26,7 @@ Opening = Literal["network", "git-config", "workspace-write", "danger-full-acces
 
 OPENINGS: dict[Opening, dict[str, bool]] = {
     "network": {"network": True},
-    "git-config": {"git_config": True},
+    "git-config": {"git_config": True, "writable": True},
     "workspace-write": {"writable": True},
     "danger-full-access": {"confined": False, "writable": True},
 }

@@ -24,17 +24,22 @@ WRITES_GIT_CONFIG = (
     r"|config\s+--unset|remote\s+(?:add|remove|rm|rename|set-url)\b|submodule\s+(?:add|init)\b|lfs\s+install\b"
     r"|branch\s[^;&|\n]*(?<=\s)(?:-[mMu]|--set-upstream-to)\b|(?:switch|checkout)\s[^;&|\n]*(?<=\s)(?:-t|--track)\b)"
 )
+NOT_ALLOWED = r"Read-only file system|Permission denied|Operation not permitted"
 # What a denial looks like in a program's output, and the permission that would lift it.
-DENIALS = (
-    (r"could not (?:write|lock|set).*config|config.*(?:resource busy|Read-only)|\.git/hooks", "git-config"),
+DENIALS: tuple[tuple[str, Opening], ...] = (
+    (
+        rf"could not (?:write|lock|set).*config|\.git/(?:config|hooks).*(?:resource busy|{NOT_ALLOWED})",
+        "git-config",
+    ),
     (
         r"Network is unreachable|resolve host|name resolution|Name or service not known|EAI_AGAIN|ENETUNREACH"
         r"|Connection refused|[Cc]ouldn't connect|Failed to connect"
-        r"|(?:socket|connect|bind|urlopen).*(?:denied|not permitted)",
+        r"|(?:socket|connect|bind|urlopen).*\n?.*(?:denied|not permitted)",
         "network",
     ),
-    (r"Read-only file system|Permission denied|Operation not permitted", "danger-full-access"),
+    (NOT_ALLOWED, "danger-full-access"),
 )
+NOT_EXECUTABLE = 126
 DENIED = {
     "git-config": "Git's hooks and config are read-only in the sandbox",
     "network": "The sandbox has no network",
@@ -43,30 +48,44 @@ DENIED = {
 }
 
 
-def report(completed: Completed, timeout: float, mode: str) -> str:
+def report(completed: Completed, timeout: float, lift: Opening | None) -> str:
     lines = [completed.output.rstrip("\n")] if completed.output else []
     if completed.exit_code is None:
         lines.append(f"[timed out after {timeout:g} s, and was ended]")
     elif completed.exit_code:
         lines.append(f"[exit code {completed.exit_code}]")
     lines += [f"[sandbox: {notice}]" for notice in completed.notices]
-    if mode != "danger-full-access" and (lift := likely_denial(completed, mode)):
+    if lift:
         lines.append(
             f'[{DENIED[lift]}. If that is the cause, call bash with permission="{lift}" to ask the user.]'
         )
     return "\n".join(lines) or "[no output]"
 
 
-def likely_denial(completed: Completed, mode: str) -> str | None:
-    if completed.notices:
+def likely_denial(command: str, completed: Completed, mode: str, wanted: Opening | None) -> Opening | None:
+    """The permission to ask for next, if the sandbox seems to have stopped something."""
+    if "danger-full-access" in (mode, wanted) or completed.exit_code == NOT_EXECUTABLE:
+        return None
+    if any("undid a change" in notice and ".git/" in notice for notice in completed.notices):
         return "git-config"
-    # A failure in the middle of a script may leave the exit code 0, so the end of the output counts too.
-    tail = completed.output[-2000 if completed.exit_code else -300 :]
-    lift = next((lift for pattern, lift in DENIALS if re.search(pattern, tail)), None) if tail else None
-    return "workspace-write" if mode == "read-only" and lift in ("danger-full-access", "git-config") else lift
+    errors = error_text(command, completed)
+    lift = next((lift for pattern, lift in DENIALS if re.search(pattern, errors)), None) if errors else None
+    if lift == "danger-full-access" and mode == "read-only" and wanted in (None, "network"):
+        return "workspace-write"
+    return None if lift == wanted else lift
+
+
+def error_text(command: str, completed: Completed) -> str:
+    """A failure inside a script or a pipeline leaves the exit code 0, but so does showing an old log."""
+    tail = completed.output[-2000:]
+    if completed.exit_code or re.search(r"2>&1\s*\|\s*(?:tail|head|tee)\b", command):
+        return tail
+    speakers = {"bash", "error", "fatal", *re.findall(r"[\w.-]+", command)}
+    return "\n".join(line for line in tail.split("\n") if ": " in line and line.split(": ")[0] in speakers)
 
 
 def apply(ctx: Context) -> None:
+    mode = ctx.permissions.mode
     needs = ["exec", "workspace:write" if ctx.permissions.may_write else "workspace:read"]
 
     @ctx.tools.register(timeout=NO_TIMEOUT, needs=needs)
@@ -78,11 +97,12 @@ def apply(ctx: Context) -> None:
         """Run a command in a fresh bash in the workspace. A process started with & lives on.
         `timeout` is in seconds. `permission` asks the user to open the sandbox for this command."""
         wanted = permission
-        if ctx.tools.calling_plugin():
+        if plugin := ctx.tools.calling_plugin():
             if wanted:
                 raise ToolError("A plugin cannot ask for more than its own permissions.")
+            if mode == "danger-full-access" and not plugin.holds("host"):
+                raise ToolError("This session's shell is unconfined, and a plugin is not. Use `subprocess`.")
         elif not wanted and somebody_present(ctx) and re.search(WRITES_GIT_CONFIG, command, re.MULTILINE):
             wanted = "git-config"
         completed = await ctx.subprocess.run(ctx.sessions.current(), command, timeout, wanted)
-        mode = "danger-full-access" if wanted == "danger-full-access" else ctx.permissions.mode
-        return report(completed, timeout, mode)
+        return report(completed, timeout, likely_denial(command, completed, mode, wanted))
