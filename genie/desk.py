@@ -7,11 +7,14 @@ from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from genie import actions, lifecycle
+from genie.dependencies import Dependencies
 from genie.files import Files
 from genie.listing import summarise, table
+from genie.package import read_project
 from genie.store import Store, Wish
 from runtime import CordisError
 from workbench import Context
@@ -56,6 +59,12 @@ def wish_parser(prog: str) -> Parser:
     command("rollback", "go back to the version approved before").add_argument(
         "--to", metavar="H", help="or to this one"
     )
+    command("add", "bring in somebody's wish, as pending", named=False).add_argument(
+        "source", metavar="SOURCE", nargs="?", help="a folder, a wheel, a git URL or a ready-made wish's name"
+    )
+    export = command("export", "write it out, to share")
+    export.add_argument("destination", metavar="DEST", help="a new folder, or a file ending in .whl")
+    export.add_argument("--wheel", action="store_true", help="write a wheel into the folder DEST")
     return parser
 
 
@@ -119,6 +128,7 @@ class Desk:
         wish = self.store.get(options.name)
         _check_hash(wish, options.hash)
         async with self.workbench() as ctx:
+            await self._offer_download(ctx, wish, options.yes)
             examination = await self._examine(ctx, wish)
             if objection := examination.objection or name_clash(ctx, self.store, examination):
                 raise CordisError(f"{wish.name} cannot be approved. {objection}")
@@ -136,13 +146,45 @@ class Desk:
         return actions.reject(self.store, options.name)
 
     async def do_revoke(self, options: Namespace) -> str:
-        return actions.revoke(self.store, options.name, options.delete_source)
+        shown = actions.revoke(self.store, options.name, options.delete_source)
+        if options.delete_source:
+            Dependencies(self.launch.home, options.name).forget()
+        return shown
 
     async def do_restore(self, options: Namespace) -> str:
         return actions.restore(self.store, options.name)
 
     async def do_rollback(self, options: Namespace) -> str:
         return actions.roll_back(self.store, options.name, options.to)
+
+    async def do_add(self, options: Namespace) -> str:
+        from genie.arrival import add, catalogue
+
+        return await add(self.launch, options.source) if options.source else catalogue()
+
+    async def do_export(self, options: Namespace) -> str:
+        from genie.export import export
+
+        destination = (self.launch.workspace / Path(options.destination).expanduser()).resolve()
+        return export(self.store, self.store.get(options.name), destination, wheel=options.wheel)
+
+    async def _offer_download(self, ctx: Context, wish: Wish, answered: bool) -> None:
+        """A question of its own, since the tests that the review shows need the dependencies."""
+        dependencies = Dependencies(self.launch.home, wish.name)
+        requirements = read_project(_files(wish)).dependencies
+        if dependencies.downloaded(requirements) is not None:
+            return
+        from genie.examine import read_wish
+
+        read_wish(ctx, wish.name, _files(wish))
+        listing = "".join(f"  {requirement}\n" for requirement in requirements)
+        notice = (
+            f"{wish.name} depends on:\n{listing}These, and what they need, would be downloaded as wheels "
+            f"into {dependencies.folder}. They run only confined, as the wish does. The review comes next."
+        )
+        if not await self.confirm(notice, f"Download the dependencies of {wish.name}?", answered):
+            raise CordisError(f"Not approved, and nothing was downloaded. {wish.name} stays {wish.state}.")
+        await dependencies.download(requirements, self.launch.environ)
 
     async def _examine(self, ctx: Context, wish: Wish) -> Examination:
         if ctx.get("confined") is None:

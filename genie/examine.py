@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from cordis_tools.check import Checked, check_plugin
+from cordis_tools.facts import read_facts
 from cordis_tools.live import Live
+from genie.dependencies import Dependencies
 from genie.files import Files, hash_of
 from genie.index import Grant, registered_tools
 from genie.package import Project, check_layer, default_config, read_project
@@ -28,6 +31,14 @@ class Trial:
     """None for a `host` wish, which cannot run unapproved, and for one that waits for a service."""
     prompt: str = ""
     error: str | None = None
+
+
+class NotRun(Report):
+    """The report of tests that could not start. `output` says why."""
+
+    @property
+    def summary(self) -> str:
+        return f"The tests were not run. {self.output}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +68,14 @@ class Examination:
         return registered_tools(self.record)
 
     @property
+    def pins(self) -> list[str]:
+        return [f"{Path(wheel.path).name} sha256:{wheel.sha256}" for wheel in self.source.wheels]
+
+    @property
     def objection(self) -> str | None:
         """Why it can be neither kept nor approved."""
+        if isinstance(self.tests, NotRun):
+            return self.tests.summary
         if self.trial.error:
             return self.trial.error
         if not self.tests.passed:
@@ -79,18 +96,46 @@ class Examination:
             permissions,
             self.record,
             self.patch,
+            {Path(wheel.path).name: wheel.sha256 for wheel in source.wheels},
         )
 
 
-async def examine(ctx: Context, name: str, files: Files) -> Examination:
-    """Everything runs confined, in scratch workspaces. Raises if the source cannot even be tried."""
-    confined = ctx.confined
-    confined.warm_up(for_tests=True)
-    project, checked = read_project(files), check_plugin(name, files, Live.of(ctx))
-    source = checked.source
-    patch = check_layer(name, files, source.permissions)
+def read_wish(ctx: Context, name: str, files: Files) -> tuple[Checked, Project, str | None]:
+    """The checks that run nothing. Raises if the source cannot even be tried."""
+    project = read_project(files)
+    # Only its tests can tell which modules its dependencies bring.
+    checked = check_plugin(name, files, Live.of(ctx), _imported(name, files) if project.dependencies else ())
+    patch = check_layer(name, files, checked.source.permissions)
     if TEST_FILE not in files:
         raise CordisError(f"A wish needs tests, and there is no {TEST_FILE}.")
+    if project.dependencies and "host" in checked.source.permissions:
+        raise CordisError(
+            "A `host` wish cannot have dependencies: they would mix with the workbench's own libraries. "
+            "Drop one or the other, or make it a package with `workbench plugin new`."
+        )
+    return checked, project, patch
+
+
+def _imported(name: str, files: Files) -> set[str]:
+    modules = PluginSource(name, files).modules.items()
+    return {use.name.partition(".")[0] for module in modules for use in read_facts(*module).imports}
+
+
+async def examine(ctx: Context, name: str, files: Files) -> Examination:
+    """Everything runs confined, in scratch workspaces, and nothing is downloaded."""
+    confined = ctx.confined
+    confined.warm_up(for_tests=True)
+    checked, project, patch = read_wish(ctx, name, files)
+    wheels = Dependencies(ctx.launch.home, name).downloaded(project.dependencies)
+    if wheels is None:
+        why = (
+            f"Its dependencies ({', '.join(project.dependencies)}) are not downloaded, which takes a "
+            f"person's yes: `workbench wish approve {name}` asks."
+        )
+        trial = Trial(error="It was not mounted: its dependencies are not downloaded.")
+        return Examination(checked, project, patch, NotRun([], output=why), False, trial)
+    source = replace(checked.source, wheels=wheels)
+    checked = replace(checked, source=source)
     await confined.clear(source.name)
     tests, control, trial = await asyncio.gather(
         run_tests(confined, source),

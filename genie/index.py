@@ -27,6 +27,8 @@ class Grant:
     """What it registered in its trial mount. None for a `host` wish, or one that waits for a service."""
     patch: str | None = None
     """The rest of its layer. Only a `host` wish has one."""
+    pins: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each wheel that it may import, by file name."""
 
     def applies_in(self, workspace: Path) -> bool:
         return self.workspace is None or workspace.is_relative_to(self.workspace)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from inspect import isawaitable
 from pathlib import Path
@@ -63,6 +64,10 @@ class WishPlugin:
         grant = self.grant
         files = Snapshot(genie.store, grant.hash)
         source = PluginSource(self.name, files, tuple(self.inject[2:]), frozenset(grant.permissions))
+        if grant.pins:
+            from genie.dependencies import Dependencies
+
+            source = replace(source, wheels=Dependencies(genie.store.home, self.name).wheels(grant.pins))
         origin = ctx.confined.permitted(source, Origin(wish_row(self.name), kept=True))
         ctx.fiber.labels = {**ctx.fiber.labels, "origin": origin}
         # The record holds for the config of the trial mount. With any other, the worker must be asked.

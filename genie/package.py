@@ -6,7 +6,7 @@ import json
 import tomllib
 from dataclasses import dataclass
 
-from cordis_tools.names import wish_row
+from cordis_tools.names import check_name, wish_row
 from genie.files import PATCH_FILE, PROJECT_FILE, Files
 from runtime import CordisError
 from runtime.patches import Env, Insert, parse_patch
@@ -20,6 +20,7 @@ WISH_FORMAT = 1
 class Project:
     purpose: str
     dependencies: list[str]
+    version: str = "0.1.0"
 
 
 def packaging(name: str, purpose: str) -> dict[str, str]:
@@ -46,8 +47,25 @@ def read_project(files: Files) -> Project:
         case {"description": str(purpose), "dependencies": [*names]} if all(
             isinstance(n, str) for n in names
         ):
-            return Project(purpose, names)
+            return Project(purpose, _requirements(names), str(project.get("version", "0.1.0")))
     raise CordisError(f"In {PROJECT_FILE}, `description` must be text, and `dependencies` a list of text.")
+
+
+def _requirements(texts: list[str]) -> list[str]:
+    if not texts:
+        return []
+    from genie.resolve import check_requirement
+
+    return [str(check_requirement(text, PROJECT_FILE)) for text in texts]
+
+
+def declared_name(files: Files, fallback: str) -> str:
+    """The name in its row's id, which stays the same whatever its folder or repository is called."""
+    prefix, entries = wish_row(""), parse_patch(files.get(PATCH_FILE, ""), PATCH_FILE)
+    rows = [item.id for item in entries if isinstance(item, Insert) and item.id.startswith(prefix)]
+    if entries and not rows:
+        raise CordisError(f"{PATCH_FILE} must insert the row {{id: {prefix}NAME, name: ./{PLUGIN_FILE}}}.")
+    return check_name(rows[0].removeprefix(prefix) if rows else fallback)
 
 
 def check_layer(name: str, files: Files, permissions: frozenset[str]) -> str | None:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import builtins
-import os
 from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 from types import ModuleType
-from typing import Any
 
 from runtime import Context
+from runtime.modules import Modules
 from runtime.plugin import run_apply
-from runtime.sources import run_module
 from workbench.confined.source import PLUGIN_FILE, PluginSource
 
 
@@ -27,7 +24,7 @@ class HostPlugin:
         self._fiber = ctx.fiber
         if self._suspended:
             return None
-        module = _Modules(self._source).load(PLUGIN_FILE.removesuffix(".py"))
+        module = Modules(self._source.modules, self._source.name).load(PLUGIN_FILE)
         return self._after_hook(module, ctx, config) if self.before_commit else run_apply(module, ctx, config)
 
     async def suspend(self) -> None:
@@ -49,23 +46,3 @@ class HostPlugin:
         await self.before_commit()
         if isawaitable(result := run_apply(module, ctx, config)):
             await result
-
-
-class _Modules:
-    """One plugin's modules. They import each other by plain name, unseen by the rest of the process."""
-
-    def __init__(self, source: PluginSource) -> None:
-        self._source = source
-        self._prefix = f"cordis_host_{os.urandom(4).hex()}"
-        self._loaded: dict[str, ModuleType] = {}
-
-    def load(self, name: str) -> ModuleType:
-        if name not in self._loaded:
-            text, filename = self._source.modules[f"{name}.py"], f"{self._source.name}/{name}.py"
-            module = self._loaded[name] = ModuleType(f"{self._prefix}_{name}")
-            module.__dict__["__builtins__"] = {**vars(builtins), "__import__": self._import}
-            run_module(module, text, filename)
-        return self._loaded[name]
-
-    def _import(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
-        return self.load(name) if f"{name}.py" in self._source.modules else __import__(name, *args, **kwargs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -13,7 +14,7 @@ from pydantic import BaseModel
 
 from runtime import CordisError
 from workbench import Context
-from workbench.confined.source import PluginSource
+from workbench.confined.source import PluginSource, Wheel
 from workbench.origin import Origin
 from workbench.policy.vocabulary import with_implied
 
@@ -27,6 +28,7 @@ inject = ["sandbox", "sessions", "permissions", "launch"]
 
 WORKER = "workbench.confined.worker"
 TEST_WORKER = "workbench.confined.test_worker"
+WITH_WHEELS = "workbench.confined.wheels"
 
 
 class Config(BaseModel):
@@ -40,6 +42,8 @@ class Confined:
     def __init__(self, ctx: Context, config: Config) -> None:
         self.config = config
         self._ctx = ctx
+        self._libraries: dict[tuple[Wheel, ...], Path] = {}
+        self._unpacking = asyncio.Lock()
 
     @cached_property
     def _forks(self) -> ForkServer:
@@ -73,7 +77,9 @@ class Confined:
         async def spawn() -> Worker:
             self.warm_up()
             await self.clear(source.name, origin.session)
-            return await self.spawn(f"{WORKER}:serve", launch.workspace, origin.permissions, variables)
+            return await self.spawn(
+                f"{WORKER}:serve", launch.workspace, origin.permissions, variables, source.wheels
+            )
 
         around_call = self._watching if "workspace:write" in origin.permissions else nullcontext
         return mountable(
@@ -88,7 +94,7 @@ class Confined:
         variables = {name: f"test-{name}" for name in declared_variables(origin)}
 
         def spawn() -> Awaitable[Worker]:
-            return self.spawn(f"{WORKER}:serve", workspace, source.permissions, variables)
+            return self.spawn(f"{WORKER}:serve", workspace, source.permissions, variables, source.wheels)
 
         return Launcher(spawn, self.config.deadline, trace=True)
 
@@ -108,7 +114,12 @@ class Confined:
         await self._ctx.sandbox.clear(session, f"the plugin {name}")
 
     async def spawn(
-        self, entry: str, workspace: Path, permissions: frozenset[str], variables: Mapping[str, str]
+        self,
+        entry: str,
+        workspace: Path,
+        permissions: frozenset[str],
+        variables: Mapping[str, str],
+        wheels: tuple[Wheel, ...] = (),
     ) -> Worker:
         from sandbox.confinement.policy import SandboxError
         from sandbox.workers.client import Grants
@@ -121,10 +132,27 @@ class Confined:
         grants = Grants(
             workspace, access, "exec" in permissions, variables, memory=self.config.memory_mb << 20
         )
+        if wheels:
+            from workbench.confined.wheels import ENTRY_VARIABLE
+
+            folder = await self._unpacked(wheels)
+            variables = {**variables, "PYTHONPATH": str(folder), ENTRY_VARIABLE: entry}
+            entry, grants = f"{WITH_WHEELS}:serve", replace(grants, env=variables, readable=(folder,))
         try:
             return await self._forks.spawn(entry, grants)
         except SandboxError as error:
             raise CordisError(f"{error} `workbench doctor` shows what this machine can confine.") from None
+
+    async def _unpacked(self, wheels: tuple[Wheel, ...]) -> Path:
+        """Workers cannot read the home, so they get a scratch copy, which ends with the sandbox."""
+        from workbench.confined.wheels import unpack
+
+        async with self._unpacking:
+            if wheels not in self._libraries:
+                folder = self._ctx.sandbox.confinement.scratch()
+                await asyncio.to_thread(unpack, wheels, folder)
+                self._libraries[wheels] = folder
+            return self._libraries[wheels]
 
     @contextmanager
     def _watching(self) -> Iterator[None]:

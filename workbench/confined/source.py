@@ -10,11 +10,19 @@ TEST_FILE = "test_plugin.py"
 
 
 @dataclass(frozen=True, slots=True)
+class Wheel:
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
 class PluginSource:
     name: str
     files: Mapping[str, str]
     inject: tuple[str, ...] = ()
     permissions: frozenset[str] = frozenset()
+    wheels: tuple[Wheel, ...] = ()
+    """The libraries that it may import, beyond the workbench's own."""
 
     @property
     def modules(self) -> dict[str, str]:

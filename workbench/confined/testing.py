@@ -54,7 +54,7 @@ async def run_tests(confined: Confined, source: PluginSource, *, stop_early: boo
     await confined.clear(source.name)
     with confined.scratch() as workspace:
         run = _Run(confined, source, workspace)
-        worker = await confined.spawn(f"{TEST_WORKER}:serve", workspace, TEST_PERMISSIONS, {})
+        worker = await confined.spawn(f"{TEST_WORKER}:serve", workspace, TEST_PERMISSIONS, {}, source.wheels)
         connection = await Connection.open(f"{source.name}'s test run", worker, run.handle)
         try:
             body = {"source": jsonable(source), "stop_early": stop_early}
