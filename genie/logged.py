@@ -15,6 +15,8 @@ from pydantic_core import from_json
 MAX_LOGS = 200
 MAX_BYTES_EACH = 2 << 20
 MAX_BYTES = 8 << 20
+ENOUGH_CALLS = 2_000
+"""No older log is opened once this many calls are found."""
 LAST_DATE = 1 << 37
 
 
@@ -54,7 +56,7 @@ def read_logs(home: Path) -> Logged:
     calls: dict[tuple[str, float], LoggedCall] = {}
     budget, read, partly = MAX_BYTES, 0, 0
     for _, size, path in heapq.nlargest(MAX_LOGS, logs):
-        if budget <= 0:
+        if budget <= 0 or len(calls) >= ENOUGH_CALLS:
             break
         wanted = min(size, MAX_BYTES_EACH, budget)
         with suppress(OSError), open(path, "rb") as file:

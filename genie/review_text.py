@@ -132,7 +132,7 @@ def _extent(extent: logged.Extent) -> str:
     return (
         f"Read the newest {extent.sessions:,} of {plural(extent.sessions_in_all, 'session log')}{partly} "
         f"(at most {logged.MAX_LOGS} logs, {logged.MAX_BYTES_EACH >> 20} MB of each "
-        f"and {logged.MAX_BYTES >> 20} MB in all)."
+        f"and {logged.MAX_BYTES >> 20} MB in all, until {logged.ENOUGH_CALLS:,} calls are found)."
     )
 
 

@@ -23,7 +23,8 @@ SHAPES = [
     r"(?<![\w-])eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
     r"(?P<keep>\bBearer )[\w.~+/=-]{20,}",
     r"(?P<keep>://[^\s:/@]{0,64}:)[^\s/@]{1,128}(?=@)",
-    r"""(?P<keep>(?:SECRET|TOKEN|PASSWORD|(?:API|ACCESS|SECRET)_KEY)=["']?)[^\s"'$(\[]{8,}+(?![(\[])""",
+    r"""(?P<keep>(?:SECRET|TOKEN|PASSWORD|(?:API|ACCESS|SECRET)_KEY)=["']?)"""
+    r"""(?![$\[]|[\w.]{1,80}[(\[])[^\s"']{8,}""",
 ]
 
 
