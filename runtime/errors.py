@@ -13,6 +13,11 @@ class CordisError(Exception):
 class ConfigError(CordisError):
     """A patch, profile or plugin config is wrong."""
 
+    def __init__(self, message: str = "", key: object = None) -> None:
+        super().__init__(message)
+        self.key = key
+        """The config key at fault, from which the loader finds its line."""
+
 
 class PluginError(CordisError):
     """A plugin is malformed, or used the kernel in a way that it does not allow."""

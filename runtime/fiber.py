@@ -130,13 +130,17 @@ class Fiber:
     def _advance(self, _done: object = None) -> None:
         assert self._work is not None
         self.kernel.depth += 1
+        waiting_on = None
         try:
             waiting_on = next(self._work, None)
-        finally:
+        finally:  # Also when Ctrl-C breaks out of an `apply`, or disposing would wait for it for ever.
             self.kernel.depth -= 1
-        if waiting_on is not None:
-            waiting_on.add_done_callback(self._advance)
-            return
+            if waiting_on is None:
+                self._rest()
+            else:
+                waiting_on.add_done_callback(self._advance)
+
+    def _rest(self) -> None:
         self._work = None
         del self.kernel.busy[self]
         if self._settled is not None:

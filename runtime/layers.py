@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from runtime.errors import ConfigError, did_you_mean
-from runtime.patches import Change, Entry, Insert, read_patch
+from runtime.patches import Change, Entry, Insert, config_places, read_patch
+from runtime.snapshot import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +26,8 @@ class Layer:
     """Turns its rows' names into plugins, in place of importing them."""
 
     @classmethod
-    def from_file(cls, name: str, path: Path, *, user: bool = False) -> Layer:
-        return cls(name, read_patch(path), path, user)
+    def from_file(cls, name: str, path: Path, *, user: bool = False, files: Snapshot | None = None) -> Layer:
+        return cls(name, read_patch(path, files), path, user)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,8 @@ class Row:
     disabled: bool = False
     locked: bool = False
     isolate: Sequence[str] = ()
+    places: Mapping[object, str] = field(default_factory=dict)
+    """Where each config key was set."""
 
     @property
     def is_group(self) -> bool:
@@ -76,6 +79,8 @@ class Rules:
     """Rows that only the user's own layers may change."""
     may_be_absent: Callable[[str], bool] = lambda row_id: False
     """Whether a patch that names this missing row deserves only a warning."""
+    is_elsewhere: Callable[[str], bool] = lambda row_id: False
+    """Whether this missing row belongs to another profile, so that the user's change to it is passed over."""
 
 
 def compose(layers: Sequence[Layer], rules: Rules = Rules()) -> Tree:
@@ -107,18 +112,24 @@ def _insert(tree: Tree, layer: Layer, entry: Insert, parent: str | None, rules: 
         )
     _check_lock_allowed(layer, entry)
     if entry.into is not None:
+        if _is_excused(tree, entry.into, entry.where, rules):
+            return
         group = _target(tree, entry.into, entry.where)
         if not group.is_group:
             raise ConfigError(f"{entry.where}: {group.id!r} is not a group, so nothing goes into it.")
         _check_may_change(tree, layer, group, entry.where, rules)
-    tree.rows[entry.id] = Row(entry.id, entry.where, layer, (layer.name,), parent, **entry.fields)
+    places = config_places(entry) if "config" in entry.fields else {}
+    tree.rows[entry.id] = Row(
+        entry.id, entry.where, layer, (layer.name,), parent, places=places, **entry.fields
+    )
     for child in entry.children or ():
         _insert(tree, layer, child, entry.id, rules)
 
 
 def _change(tree: Tree, layer: Layer, entry: Change, rules: Rules) -> None:
-    if entry.id not in tree.rows and rules.may_be_absent(entry.id):
-        tree.warnings.append(f"{entry.where}: there is no row {entry.id!r} now, so this entry does nothing.")
+    if entry.id not in tree.rows and layer.user and not entry.merge and rules.is_elsewhere(entry.id):
+        return
+    if _is_excused(tree, entry.id, entry.where, rules):
         return
     row = _target(tree, entry.id, entry.where)
     _check_lock_allowed(layer, entry)
@@ -126,12 +137,22 @@ def _change(tree: Tree, layer: Layer, entry: Change, rules: Rules) -> None:
     fields = dict(entry.fields)
     if row.is_group and fields.keys() & {"name", "config"}:
         raise ConfigError(f"{entry.where}: {row.id!r} is a group, which has no `name` or `config`.")
+    if "config" in fields:
+        fields["places"] = {**(row.places if entry.merge else {}), **config_places(entry)}
     if entry.merge:
         fields["config"] = {**(row.config or {}), **fields["config"]}
     if "name" in fields:
         fields["layer"] = layer
     set_by = tuple(dict.fromkeys([*row.set_by, layer.name]))
     tree.rows[row.id] = replace(row, where=entry.where, set_by=set_by, **fields)
+
+
+def _is_excused(tree: Tree, row_id: str, where: str, rules: Rules) -> bool:
+    """Whether the row is missing and may be. If so, this adds the warning."""
+    excused = row_id not in tree.rows and rules.may_be_absent(row_id)
+    if excused:
+        tree.warnings.append(f"{where}: there is no row {row_id!r} now, so this entry does nothing.")
+    return excused
 
 
 def _target(tree: Tree, row_id: str, where: str) -> Row:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import yaml
 
 from runtime.errors import ConfigError, did_you_mean
+from runtime.snapshot import Snapshot
 
 MAX_PATCH_BYTES = 1 << 20
 MAX_VALUES = 200_000
@@ -53,17 +55,19 @@ Entry = Change | Insert
 
 class _Mapping(dict[Any, Any]):
     line = 0
+    lines: dict[str, int]
+    """The line of each key."""
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     def mapping(self, node: yaml.MappingNode) -> _Mapping:
-        seen = set()
+        seen: dict[str, int] = {}
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f"{key.value!r} is set twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
+            seen[str(key.value)] = key.start_mark.line + 1
         mapping = _Mapping(self.construct_mapping(node, deep=True))
-        mapping.line = node.start_mark.line + 1
+        mapping.line, mapping.lines = node.start_mark.line + 1, seen
         return mapping
 
 
@@ -73,10 +77,30 @@ _Loader.add_constructor("!env", lambda loader, node: Env(loader.construct_scalar
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
 
 
-def read_patch(path: Path) -> list[Entry]:
+def with_variables(value: Any, read: Callable[[str], object]) -> Any:
+    """The value, with each `!env NAME` in it replaced by `read(NAME)`."""
+    if isinstance(value, Env):
+        return read(value.name)
+    if isinstance(value, dict):
+        return {key: with_variables(item, read) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_variables(item, read) for item in value]
+    return value
+
+
+def config_places(entry: Entry) -> dict[object, str]:
+    """The file and line of each key in the entry's config. Under None, that of the entry."""
+    config = entry.fields["config"]
+    places: dict[object, str] = dict.fromkeys([None, *config], entry.where)
+    if isinstance(config, _Mapping):
+        origin = entry.where.rpartition(":")[0] or entry.where
+        places.update({key: f"{origin}:{line}" for key, line in config.lines.items()})
+    return places
+
+
+def read_patch(path: Path, files: Snapshot | None = None) -> list[Entry]:
     try:
-        with path.open("rb") as file:
-            return parse_patch(file.read(MAX_PATCH_BYTES + 1), str(path))
+        return parse_patch((files or Snapshot()).read(path), str(path))
     except OSError as error:
         raise ConfigError(f"Cannot read the patch {path}: {error.strerror}.") from None
 
@@ -150,9 +174,9 @@ def _checked(
 ) -> tuple[dict[str, Any], str]:
     if not isinstance(item, _Mapping):
         raise ConfigError(f"{origin}: expected an entry such as '- id: NAME', but found {item!r:.60}.")
-    where = f"{origin}:{item.line}"
     fields = {}
     for key, value in item.items():
+        where = f"{origin}:{item.lines.get(key, item.line)}"
         if key not in keys:
             hint = did_you_mean(key, [*keys, *also_known]) or f" The keys are: {', '.join(keys)}."
             raise ConfigError(f"{where}: unknown key {key!r}.{hint}")
@@ -161,4 +185,4 @@ def _checked(
         if not isinstance(value, keys[key]):
             raise ConfigError(f"{where}: `{key}` must be {KIND_NAMES[keys[key]]}.")
         fields[key] = value
-    return fields, where
+    return fields, f"{origin}:{item.line}"

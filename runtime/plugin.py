@@ -48,11 +48,12 @@ def validate_config(model: type[BaseModel], config: Any) -> BaseModel:
         for key in config:
             if key not in known and key not in model.model_fields:
                 hint = did_you_mean(key, known) or f" The keys are: {', '.join(known)}."
-                raise ConfigError(f"unknown config key {key!r}.{hint}")
+                raise ConfigError(f"unknown config key {key!r}.{hint}", key)
     try:
         return model.model_validate({} if config is None else config)
     except ValidationError as error:
-        raise ConfigError(f"bad config: {describe_invalid(error)}.") from None
+        key = next(iter(error.errors()[0]["loc"]), None)
+        raise ConfigError(f"bad config: {describe_invalid(error)}.", key) from None
 
 
 def describe_invalid(error: Any) -> str:

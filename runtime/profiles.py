@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from runtime.errors import ConfigError, did_you_mean
 from runtime.layers import Layer
 from runtime.patches import load_yaml
+from runtime.snapshot import Snapshot
 
 PATCH_FILE = "cordis.patch.yml"
 PROFILE_FILE = "profile.yml"
@@ -36,9 +38,11 @@ class Profile:
         """The profile's patch, then the home's. Either may be missing."""
         return [self.folder / PATCH_FILE, self.home / PATCH_FILE]
 
-    def user_layers(self, patches: Sequence[Path]) -> list[Layer]:
-        paths = [*(path for path in self.patch_files() if path.exists()), *patches]
-        return [Layer.from_file(str(path), path, user=True) for path in paths]
+    def user_layers(self, patches: Sequence[Path], files: Snapshot | None = None) -> list[Layer]:
+        files = files or Snapshot()
+        # One that is there and cannot be read, such as a broken link, may hold policy: it is not passed over.
+        own = [path for path in self.patch_files() if files.get(path) is not None or os.path.lexists(path)]
+        return [Layer.from_file(str(path), path, user=True, files=files) for path in [*own, *patches]]
 
 
 def find_profile(name: str, home: Path, built_in: Mapping[str, Sequence[str]]) -> Profile:

@@ -3,64 +3,86 @@
 from __future__ import annotations
 
 import importlib
-import linecache
+import os
 import sys
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from runtime.errors import PluginError
+from runtime.modules import Modules
+from runtime.modules import run_module as run_module
 
 if TYPE_CHECKING:
-    from runtime.layers import Row
+    from runtime.layers import Layer, Row
+    from runtime.snapshot import Snapshot
 
 
-def source_file(row: Row) -> Path | None:
-    """The file that a row names, if it names one."""
-    if row.name is None or row.layer.load or not row.name.endswith(".py"):
+@dataclass(frozen=True, slots=True)
+class LocalSource:
+    """A plugin file and the helper modules that it imports. While this is equal, the row is unchanged."""
+
+    path: Path
+    files: dict[str, bytes]
+    """By file name. It is empty if the plugin file cannot be read."""
+
+
+def local_source(name: str | None, layer: Layer, snapshot: Snapshot) -> LocalSource | None:
+    """The source behind a name in this layer, if it names a file. This runs nothing."""
+    if name is None or layer.load or not name.endswith(".py"):
         return None
-    folder = row.layer.path.parent if row.layer.path else Path("/")
-    return (folder / Path(row.name).expanduser()).resolve()
+    named = (layer.path.parent if layer.path else Path("/")) / os.path.expanduser(name)
+    path = snapshot.resolve(named)
+    files: dict[str, bytes] = {}
+    pending = [(path.name, named)]
+    for file, place in pending:
+        if file not in files and (source := snapshot.get(place)) is not None:
+            files[file] = source
+            pending += [(helper, path.with_name(helper)) for helper in _helpers(source)]
+    return LocalSource(path, files)
 
 
-def revision(row: Row) -> bytes | None:
-    """What must be equal for a mounted row to count as unchanged. Sizes and times can miss an edit."""
-    path = source_file(row)
+@lru_cache(maxsize=256)
+def _helpers(source: bytes) -> tuple[str, ...]:
+    """An installed module wins, so that a file dropped beside a plugin cannot stand in for `json`."""
+    import ast
+    from importlib.util import find_spec
+
     try:
-        return path.read_bytes() if path else None
-    except OSError:
-        return None
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError, RecursionError):  # Loading it will say what is wrong.
+        return ()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    return tuple(
+        f"{name}.py"
+        for name in dict.fromkeys(names)
+        if name.isidentifier()
+        and not (name in sys.stdlib_module_names or name in sys.modules or find_spec(name))
+    )
 
 
-def load_plugin(row: Row, source: bytes | None) -> object:
+def load_plugin(row: Row, source: LocalSource | None) -> object:
     assert row.name is not None
     if row.layer.load:
         return row.layer.load(row.name)
-    if path := source_file(row):
-        if source is None:
-            raise PluginError(f"cannot read {path}.")
-        return run_module(ModuleType(f"cordis_plugin_{row.id}"), source, str(path))
-    module, _, attribute = row.name.partition(":")
+    if source is None:
+        return import_plugin(row.name)
+    if not source.files:
+        raise PluginError(f"cannot read {source.path}.")
+    return Modules(source.files, str(source.path.parent)).load(source.path.name)
+
+
+def import_plugin(name: str) -> object:
+    module, _, attribute = name.partition(":")
+    missing = PluginError(f"there is no module {module!r}. Install it, or name a file: ./plugin.py")
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise missing
     try:
         plugin = importlib.import_module(module)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
-        raise PluginError(f"there is no module {module!r}. Install it, or name a file: ./plugin.py") from None
+        raise missing from None
     return getattr(plugin, attribute) if attribute else plugin
-
-
-def run_module(module: ModuleType, source: bytes | str, filename: str) -> ModuleType:
-    """Run source in a fresh module. No bytecode is cached, so an edit always takes effect."""
-    module.__file__ = filename
-    sys.modules[module.__name__] = module  # dataclasses and pydantic look a class's module up by name.
-    if isinstance(source, str):
-        # It exists only in memory. With no time given, tracebacks never look for a file of that name.
-        linecache.cache[filename] = (
-            len(source),
-            None,
-            [f"{line}\n" for line in source.split("\n")],
-            filename,
-        )
-    exec(compile(source, filename, "exec", dont_inherit=True), module.__dict__)
-    return module

@@ -1,2 +1,3 @@
 - insert:
     - {id: chat, name: workbench.apps.chat}
+    - {id: reload, name: workbench.reload.plugin}

@@ -44,6 +44,8 @@ class CommandLine:
             model=options.model,
             permission=options.permission,
             allow=tuple(options.allow),
+            safe_mode=options.safe_mode,
+            expect_fingerprint=options.expect_fingerprint,
         )
 
 
@@ -66,6 +68,8 @@ def shared_options() -> Parser:
         action="store_true",
         help="print the rows and the layer that set each, and run nothing",
     )
+    add("--safe-mode", action="store_true", help="load no wish and no outside plugin")
+    add("--expect-fingerprint", metavar="HASH", help="run only the tree for which `doctor` printed this")
     return parser
 
 

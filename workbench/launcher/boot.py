@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -10,11 +11,12 @@ from runtime.errors import explain
 from runtime.loader import Loader
 from workbench import Context
 from workbench.launcher.launch import Launch
-from workbench.launcher.stack import Layers, Stack
+from workbench.launcher.layers import Layers
+from workbench.launcher.stack import Stack
 
 
 @asynccontextmanager
-async def booted(launch: Launch) -> AsyncIterator[Context]:
+async def booted(launch: Launch, *, despite_mistakes: bool = False) -> AsyncIterator[Context]:
     """The root context, with every row mounted that can be. Nothing here is global to the process."""
     layers, root = Layers(launch), Context.root()
 
@@ -22,15 +24,17 @@ async def booted(launch: Launch) -> AsyncIterator[Context]:
     def warn(fault: Fault) -> None:
         launch.warn(f"{fault.fiber.name}: {explain(fault.error)}")
 
-    stack = Stack(launch, layers, Loader(root, launch.environ))
+    stack = Stack(layers, Loader(root, launch.environ))
     root.declare(Event("launch/ready", Launch, "parallel", "Every row has had its chance to start."))
+    root.declare(Event("launch/running", Launch, "emit", "The app is about to run."))
     root.provide("launch", launch)
     root.provide("stack", stack)
     try:
-        await stack.refresh()
+        await stack.start()
         # Going on would run with settings other than those that the user wrote.
         mounts = stack.loader.mounts.values()
-        if mistakes := [str(mount.problem) for mount in mounts if isinstance(mount.fiber.error, ConfigError)]:
+        mistakes = [str(mount.problem) for mount in mounts if isinstance(mount.fiber.error, ConfigError)]
+        if mistakes and not despite_mistakes:
             raise ConfigError("\n".join(mistakes))
         await root.parallel("launch/ready", launch)
         stack.warn_of_problems()
@@ -46,4 +50,31 @@ async def run_app(launch: Launch) -> int:
                 f"The profile {launch.profile} has no running app, so nothing was done. "
                 "See the rows named above, or check it with --dump-config."
             )
+        return await _run_while_mounted(root)
+
+
+async def _run_while_mounted(root: Context) -> int:
+    """An app holds its services. If one has to go, as a revoked wish does, the app must end before it."""
+    fiber = root.kernel.services.provisions[root.key("app")].provider
+    task = asyncio.current_task()
+    assert task is not None and fiber.ctx is not None
+    ended, withdrawn = asyncio.Event(), False
+
+    async def end() -> None:
+        nonlocal withdrawn
+        if not ended.is_set():
+            withdrawn = True
+            task.cancel()
+            await ended.wait()
+
+    fiber.ctx.defer(end, "the running app")
+    root.stack.app_row = fiber.labels.get("row")
+    root.emit("launch/running", root.launch)
+    try:
         return await root.app.run()
+    except asyncio.CancelledError:
+        if not withdrawn or task.uncancel():
+            raise
+        raise CordisError("Stopped, because a plugin that the app needs has gone. Start it again.") from None
+    finally:
+        ended.set()

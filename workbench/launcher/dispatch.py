@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import asyncio
-import signal
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
 
-from runtime import CordisError
 from runtime.dump import dump_tree
 from runtime.errors import did_you_mean, explain
 from workbench.errors import UsageError
 from workbench.launcher.arguments import CommandLine, Parser, parse, shared_options
 from workbench.launcher.boot import run_app
-from workbench.launcher.extensions import extensions
+from workbench.launcher.extensions import DISTRIBUTION, extensions
 from workbench.launcher.launch import Launch
-from workbench.launcher.stack import Layers
+from workbench.launcher.layers import Layers
+from workbench.launcher.signals import run_until_stopped as run_until_stopped
 from workbench.text import printable
-
-T = TypeVar("T")
 
 RUN_HELP = "Do one task without asking anything. The answer goes to stdout, and progress to stderr."
 
@@ -30,7 +25,9 @@ def dispatch(arguments: Sequence[str], workspace: Path, environ: Mapping[str, st
     line = parse(arguments)
     first = line.words[0] if line.words else None
     if first in ("-h", "--help", "--version"):
-        print(f"workbench {version('cordis-workbench')}" if first == "--version" else overview())
+        print(
+            f"workbench {version(DISTRIBUTION)}" if first == "--version" else overview(line.options.safe_mode)
+        )
         return 0
     words = [word for word in line.words if word != "--json"]
     name = words[0] if words else None
@@ -41,8 +38,10 @@ def dispatch(arguments: Sequence[str], workspace: Path, environ: Mapping[str, st
     launch = line.launch(workspace, environ, "chat")
     if name is None and not line.literal and not line.options.profile and not rest:
         return start(line, launch)
-    subcommands = extensions("subcommands")
-    if name in subcommands and not line.options.dump_config:
+    subcommands = extensions("subcommands", only_own=launch.safe_mode)
+    if name in subcommands:
+        if line.options.dump_config:
+            return start(line, launch)
         rest.remove(name)
         status: int = (
             subcommands[name].load().main([*rest, *(["--", *line.literal] if line.literal else [])], launch)
@@ -75,30 +74,12 @@ def start(line: CommandLine, launch: Launch) -> int:
     return 0
 
 
-def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C, SIGTERM and a closed terminal all cancel the work, so its logs and sandboxes are closed."""
-
-    async def stoppable() -> T:
-        task = asyncio.current_task()
-        assert task is not None
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        return await work
-
-    try:
-        # The runner is not closed: that would wait for threads which a stuck tool may never give back.
-        return asyncio.Runner().run(stoppable())
-    except asyncio.CancelledError:
-        raise CordisError("Stopped by a signal.") from None
-
-
-def overview() -> str:
+def overview(safe_mode: bool) -> str:
     commands = {"(none)": "Chat in the terminal.", "run": RUN_HELP}
-    for name, point in sorted(extensions("subcommands").items()):
+    for name, point in sorted(extensions("subcommands", only_own=safe_mode).items()):
         try:
             commands[name] = (point.load().__doc__ or "").split("\n")[0]
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             commands[name] = printable(f"(cannot be loaded: {explain(error)})")
     listing = "\n".join(f"  {name:<8} {summary}" for name, summary in commands.items())
     return f"{shared_options().format_help()}\ncommands:\n{listing}"

@@ -8,6 +8,12 @@ from __future__ import annotations
 
 from importlib.metadata import EntryPoint, entry_points
 
+DISTRIBUTION = "cordis-workbench"
 
-def extensions(kind: str) -> dict[str, EntryPoint]:
-    return {point.name: point for point in entry_points(group=f"workbench.{kind}")}
+
+def extensions(kind: str, *, only_own: bool = False) -> dict[str, EntryPoint]:
+    return {
+        point.name: point
+        for point in entry_points(group=f"workbench.{kind}")
+        if not only_own or (point.dist and point.dist.name == DISTRIBUTION)
+    }

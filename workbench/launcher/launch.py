@@ -32,6 +32,8 @@ class Launch:
     layer_sources: bool = True
     """False leaves wishes out, for the commands that manage them."""
     warn: Callable[[str], None] = print_warning
+    expect_fingerprint: str | None = None
+    """No other tree may start, or be changed to."""
 
 
 class App(Protocol):

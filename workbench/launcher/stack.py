@@ -3,74 +3,62 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from runtime.layers import Layer, Rules, Tree, compose
+from runtime import CordisError
+from runtime.layers import Layer, Tree
 from runtime.loader import Loader
-from runtime.patches import Change
-from runtime.profiles import find_profile
-from runtime.sources import source_file
-from workbench.launcher.extensions import extensions
-from workbench.launcher.launch import Launch
-from workbench.packages.installed import installed_layers
-
-BUNDLES = Path(__file__).parent.parent / "bundles"
-PROFILES = {
-    "chat": ("base", "chat"),
-    "headless": ("base", "headless"),
-    "minimal": ("base", "headless", "minimal"),
-}
-RULES = Rules(
-    policy_rows=frozenset(
-        {"sandbox", "approval", "permissions", "tools", "fs", "subprocess", "genie", "confined"}
-    ),
-    may_be_absent=lambda row_id: row_id.startswith("wish-"),
-)
-
-
-class Layers:
-    """Reads the layers in their order. This imports no plugin and writes nothing."""
-
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
-        self.profile = find_profile(launch.profile, launch.home, PROFILES)
-        self._bundles = self.profile.bundle_layers({path.stem: path for path in BUNDLES.glob("*.yml")})
-        self._bundles += installed_layers(launch, self.profile)
-        self._sources = [point.load() for point in extensions("layers").values() if launch.layer_sources]
-        self._own = self.profile.user_layers(launch.patches)
-
-    def compose(self) -> Tree:
-        sourced = [layer for source in self._sources for layer in source(self._launch)]
-        return compose([*self._bundles, *sourced, *self._own, *self._command_line()], RULES)
-
-    def _command_line(self) -> list[Layer]:
-        launch = self._launch
-        settings: list[tuple[str, str, str, Any]] = [
-            ("--model", "llm", "model", launch.model),
-            ("--permission", "permissions", "mode", launch.permission),
-            ("--allow", "permissions", "allow", list(launch.allow)),
-        ]
-        changes = [
-            Change(row, {"config": {key: value}}, flag, merge=True)
-            for flag, row, key, value in settings
-            if value
-        ]
-        return [Layer("command line", changes, user=True)] if changes else []
+from workbench.launcher.layers import RULES as RULES
+from workbench.launcher.layers import Layers as Layers
 
 
 class Stack:
-    def __init__(self, launch: Launch, layers: Layers, loader: Loader) -> None:
+    def __init__(self, layers: Layers, loader: Loader) -> None:
+        self.layers = layers
+        """With the patch and plugin files as they were last accepted."""
         self.loader = loader
-        self._launch = launch
-        self._layers = layers
+        self.app_row: str | None = None
+        """Set while that row's app is running. It holds its services, so they must not restart."""
+        self._launch = layers.launch
+        self._sourced: list[Layer] = []
         self._changing = asyncio.Lock()
         self._warned: set[str] = set()
 
-    async def refresh(self) -> None:
-        """Ask the layer sources again, and mount what differs. A row that fails stays failed."""
+    async def start(self) -> None:
         async with self._changing:
-            await self.loader.apply(self._layers.compose(), keep_failures=True)
+            self._sourced = self.layers.sourced()
+            tree = self._checked(self.layers, self._sourced)
+            await self.loader.apply(tree, keep_failures=True, files=self.layers.files)
+
+    async def refresh(self) -> None:
+        """Ask the layer sources again, and mount what differs. No patch or plugin file is read again.
+
+        A row that fails stays failed. If the new tree is refused, what was withdrawn still stops.
+        """
+        async with self._changing:
+            offered = self.layers.sourced()
+            try:
+                tree = self._checked(self.layers, offered)
+            except CordisError as error:
+                self.warn_once(f"The change of wishes is not mounted, but withdrawn ones stop. {error}")
+                current = {layer.name: layer.entries for layer in offered}
+                offered = [layer for layer in self._sourced if current.get(layer.name) == layer.entries]
+                withdrawn = {layer.name for layer in self._sourced} - {layer.name for layer in offered}
+                tree = _without(self.loader.tree, withdrawn)
+            self._sourced = offered
+            await self.loader.apply(tree, keep_failures=True, files=self.layers.files)
+
+    def check(self, layers: Layers, lasting: Collection[str] = ()) -> None:
+        """Raise if `reload` would refuse these. This runs nothing."""
+        self._checked(layers, self._sourced, lasting)
+
+    async def reload(self, layers: Layers, lasting: Collection[str] = ()) -> None:
+        """Change to these patch and plugin files, or raise and stay. No row in `lasting` may restart."""
+        async with self._changing:
+            await self.loader.apply(self._checked(layers, self._sourced, lasting), files=layers.files)
+            self.layers = layers
 
     async def steady(self) -> None:
         """Wait out a change, during which a guard may be between two of its versions."""
@@ -89,9 +77,28 @@ class Stack:
             self._launch.warn(text)
 
     def loaded_files(self) -> list[Path]:
-        """Patch files and plugin files. Whoever can write one can run code in this process."""
-        tree = self.loader.tree
-        files = [layer.path for layer in tree.layers if layer.user] + [
-            source_file(row) for row in tree.rows.values()
-        ]
-        return [path for path in files if path is not None]
+        """Patch, plugin and helper files. Whoever can write one can run code in this process."""
+        return self.layers.files.paths
+
+    def _checked(self, layers: Layers, sourced: list[Layer], lasting: Collection[str] = ()) -> Tree:
+        tree = layers.compose(sourced)
+        if self._launch.expect_fingerprint is not None and self._launch.layer_sources:
+            from workbench.launcher.fingerprint import check_fingerprint
+
+            check_fingerprint(layers, sourced)
+        if self.app_row or lasting:
+            disturbed = self.loader.disturbed_by(tree, layers.files)
+            if held := [row for row in disturbed if row == self.app_row or row in lasting]:
+                raise CordisError(
+                    f"It needs a restart of the workbench, because it would restart: {', '.join(held)}."
+                )
+        return tree
+
+
+def _without(tree: Tree, layers: Collection[str]) -> Tree:
+    """The tree, with every row turned off that these layers added or gave its code."""
+    rows = {
+        row.id: replace(row, disabled=True) if row.layer.name in layers or row.set_by[0] in layers else row
+        for row in tree.rows.values()
+    }
+    return replace(tree, rows=rows)

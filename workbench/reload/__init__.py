@@ -1,0 +1,1 @@
+"""Following patch files and local plugin source while an app runs."""
