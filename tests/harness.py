@@ -42,6 +42,12 @@ def mounted(name, code, **more):
     return [define(name, code, **more), call("cordis_run", id=name)]
 
 
+def descendants(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for path in lists for child in path.read_text().split()]
+    return {*children, *(below for child in children for below in descendants(child))}
+
+
 @dataclass
 class Ran:
     status: int

@@ -20,7 +20,7 @@ from workbench.network import NetworkError
 if TYPE_CHECKING:
     import httpx2
 
-inject = ["llm", "network", "launch"]
+inject = ["llm", "network", "launch", "sessions"]
 
 # After the end marker, wait this long for the response to close, so that its connection can be reused.
 CLOSING_SECONDS = 0.25
@@ -45,6 +45,7 @@ class ChatCompletions:
         self._ctx = ctx
         self._config = config
         self._encoder = ChatEncoder(config.provider, config.always_return_reasoning)
+        ctx.on("session/closed", lambda session: self._encoder.forget(session.id))
         self._key = environ.get(config.key_variable, "").strip()
         self._base_url = (
             config.base_url or environ.get("WORKBENCH_BASE_URL", "").strip() or config.default_url

@@ -26,8 +26,6 @@ class Message:
     """For a tool message, the call that it answers."""
     opaque: str = ""
     """JSON that goes back only to the provider that made it."""
-    encoded: dict[str, bytes] = field(default_factory=dict, init=False, compare=False, repr=False)
-    """Its bytes for each provider, so that it is encoded once however often it is sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +35,6 @@ class Prefix:
     system: str
     tools: str = "[]"
     """JSON: a list of {name, description, parameters}."""
-    encoded: dict[str, bytes] = field(default_factory=dict, init=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
