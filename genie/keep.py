@@ -10,7 +10,7 @@ from genie import lifecycle
 from genie.examine import Examination, examine
 from genie.files import PROJECT_FILE, Files, as_read_back
 from genie.index import read_index
-from genie.listing import purpose_of
+from genie.listing import docstring_of, purpose_of
 from genie.package import packaging
 from genie.review import build_review
 from genie.review_text import render
@@ -46,6 +46,7 @@ async def keep(
         raise CordisError("Updating a wish is turned off (`allow_update` on the row genie). Use a new name.")
     existing = store.find(check_name(name))
     lifecycle.check_may_propose(existing, name, mode)
+    purpose = purpose or docstring_of(source)
     files = as_read_back({**_surroundings(name, purpose, existing), **source})
     examination = await examine(ctx, name, files)
     if (

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from cordis_tools.names import NAME, wish_row
 from genie.index import Entry, Grant, read_index
+from runtime import CordisError
 from runtime.layers import Layer
 from runtime.patches import Entry as PatchEntry
 from runtime.patches import Insert, parse_patch
@@ -12,31 +15,45 @@ from workbench.launcher.launch import Launch
 
 def wish_layers(launch: Launch) -> list[Layer]:
     """In the order granted. A wish that is not running keeps its row, disabled."""
-    index = read_index(launch.home)
+    index = index_for(launch)
     folders = sorted(path.name for path in launch.home.glob("wishes/*") if NAME.fullmatch(path.name))
     granted = sorted(
         (name for name in index if index[name].grants), key=lambda name: index[name].grants[0].at
     )
-    return [_layer(launch, name, index.get(name, Entry())) for name in dict.fromkeys([*granted, *folders])]
+    return [_layer(launch, name, index.get(name) or Entry()) for name in dict.fromkeys([*granted, *folders])]
+
+
+def index_for(launch: Launch) -> dict[str, Entry]:
+    """Safe mode is the way in when things are broken, so it starts even if the index is."""
+    with suppress(*([CordisError] if launch.safe_mode else [])):
+        return read_index(launch.home) if launch.layer_sources else {}
+    return {}
 
 
 def running_grant(launch: Launch, entry: Entry) -> Grant | None:
     grant = entry.in_force
-    return grant if grant and entry.fault is None and grant.applies_in(launch.workspace) else None
+    runs = grant and entry.fault is None and grant.applies_in(launch.workspace) and not launch.safe_mode
+    return grant if runs else None
+
+
+def plugin_name(name: str, grant: Grant | None) -> str:
+    """It holds the hash, so that approving another version is a change that the loader sees."""
+    return f"wish:{name}@{grant.hash[:16]}" if grant else f"wish:{name}"
 
 
 def _layer(launch: Launch, name: str, entry: Entry) -> Layer:
     row, where, grant = wish_row(name), f"wish {name}", running_grant(launch, entry)
     if grant is None:
-        return Layer(where, [Insert(row, {"name": f"wish:{name}", "disabled": True}, where)], optional=True)
+        return Layer(
+            where, [Insert(row, {"name": plugin_name(name, None), "disabled": True}, where)], optional=True
+        )
 
     def load(_name: str) -> object:
         from genie.mount import WishPlugin
 
         return WishPlugin(name, grant)
 
-    # The hash is in the name, so that approving another version is a change that the loader sees.
-    fields = {"name": f"wish:{name}@{grant.hash[:16]}"}
+    fields = {"name": plugin_name(name, grant)}
     entries: list[PatchEntry] = []
     for item in parse_patch(grant.patch, where) if grant.patch else [Insert(row, {}, where)]:
         own = isinstance(item, Insert) and item.id == row

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import ast
+import warnings
 from contextlib import suppress
 from typing import Any
 
+from genie.files import Files
 from genie.package import read_project
 from genie.similar import alike, words_of
 from genie.store import Wish
 from runtime import CordisError
+from workbench.confined.source import PLUGIN_FILE
 from workbench.text import one_line
 
 
@@ -16,7 +20,16 @@ def purpose_of(wish: Wish) -> str:
     with suppress(CordisError):
         if purpose := read_project(wish.files or {}).purpose:
             return purpose
-    return wish.entry.grant.purpose if wish.entry.grant else ""
+    return docstring_of(wish.files or {})
+
+
+def docstring_of(files: Files) -> str:
+    with (
+        suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return (ast.get_docstring(ast.parse(files.get(PLUGIN_FILE, ""))) or "").split("\n")[0]
+    return ""
 
 
 def summarise(wish: Wish) -> dict[str, Any]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from cordis_tools.names import wish_row
-from genie.index import Entry, index_path, read_index
-from runtime import CordisError, Registered, State
+from genie.index import Entry, index_path
+from genie.layers import index_for, plugin_name, running_grant
+from runtime import ConfigError, CordisError, Registered, State
+from runtime.errors import explain
 from workbench import Context, ToolCall
+from workbench.errors import Refused
 from workbench.policy.approval import Answer, Question, ask
+from workbench.text import one_line
 
 if TYPE_CHECKING:
     from genie.store import Store
@@ -53,9 +56,11 @@ class Genie:
             return
         async with self._syncing:
             while (stamp := self._stamp()) != self._seen:
+                index = index_for(self._ctx.launch)
+                if self._is_behind(index):
+                    await self._ctx.stack.refresh()
+                self._check_health(index)
                 self._seen = stamp
-                await self._ctx.stack.refresh()
-                self._check_health()
             self._ctx.stack.warn_of_problems()
 
     def quarantine(self, name: str, digest: str, fault: str) -> None:
@@ -73,14 +78,25 @@ class Genie:
             return None
         return (status.st_ino, status.st_mtime_ns, status.st_size)
 
-    def _check_health(self) -> None:
+    def _is_behind(self, index: dict[str, Entry]) -> bool:
+        launch, rows = self._ctx.launch, self._ctx.stack.loader.tree.rows.values()
+        mounted = {row.name for row in rows if row.layer.load and row.id.startswith(wish_row(""))}
+        grants = {name: running_grant(launch, entry) for name, entry in index.items()}
+        return mounted != {plugin_name(name, grant) for name, grant in grants.items() if grant}
+
+    def _check_health(self, index: dict[str, Entry]) -> None:
         launch, absent = self._ctx.launch, []
-        for name, entry in read_index(launch.home).items() if launch.layer_sources else ():
+        for name, entry in index.items():
             grant = entry.in_force
             if grant and grant.applies_in(launch.workspace) and self._is_down(name, entry) and grant.protects:
                 absent.append(name)
         self.absent_guards = absent
-        if absent and not self._stand_in:
+        if launch.safe_mode:
+            if absent:
+                self._ctx.stack.warn_once(
+                    f"Safe mode: the guards of these wishes are absent: {', '.join(absent)}."
+                )
+        elif absent and not self._stand_in:
             self._stand_in = self._ctx.tools.guard(self.stand_in_for_absent_guards)
         elif self._stand_in and not absent:
             self._stand_in.dispose()
@@ -88,19 +104,20 @@ class Genie:
 
     def _is_down(self, name: str, entry: Entry) -> bool:
         """Whether it is not running although nobody turned it off. One that failed is quarantined."""
-        from genie.mount import fault_of
-
         if entry.fault is not None:
+            fault = one_line(entry.fault, 200)
             self._ctx.stack.warn_once(
-                f"The wish {name} is quarantined. `workbench wish show {name}` says why."
+                f"The wish {name} is quarantined: {fault} See `workbench wish show {name}`."
             )
             return True
         loader = self._ctx.stack.loader
         mount = loader.mounts.get(wish_row(name))
         if mount is None:
-            return wish_row(name) not in loader.tree.rows
-        if entry.approved and (fault := fault_of(mount.fiber.error)):
-            self.quarantine(name, entry.approved, fault)
+            return self._ctx.launch.safe_mode or wish_row(name) not in loader.tree.rows
+        error = mount.fiber.error
+        # A mistake in the user's patch, or a machine that cannot confine, is no fault of the wish's.
+        if entry.approved and error and not isinstance(error, ConfigError | Refused):
+            self.quarantine(name, entry.approved, explain(error))
         return mount.fiber.state is not State.ACTIVE
 
     async def stand_in_for_absent_guards(self, call: ToolCall) -> str | None:
@@ -122,15 +139,16 @@ class Genie:
 def apply(ctx: Context, config: Config) -> None:
     genie = Genie(ctx, config)
     ctx.provide("genie", genie)
+    # A tool or guard that was approved or revoked a moment ago must already count for this call.
+    ctx.on("tools/dispatch", lambda call: genie.sync())
+
+    async def poll() -> None:
+        try:
+            await genie.sync()
+        except CordisError as error:
+            ctx.stack.warn_once(str(error))
 
     @ctx.on("launch/ready")
     async def start(_launch: object) -> None:
         await genie.sync()
-        ctx.every(POLL_SECONDS, genie.sync)
-
-    @ctx.on("tools/pre-execute")
-    async def sync_first(call: ToolCall, next: Callable[[], Awaitable[ToolCall]]) -> ToolCall:
-        """So that a guard approved a moment ago already sees this call."""
-        if call.caller is None:
-            await genie.sync()
-        return await next()
+        ctx.every(POLL_SECONDS, poll)

@@ -30,7 +30,7 @@ class GenieTools:
         self._prototypes: Prototypes = ctx.service("prototypes")
 
     async def genie_keep(self, id: str, name: str | None = None, mode: Mode = "create") -> str:
-        """Test a prototype, and ask the user to keep it for later sessions as a wish."""
+        """Test a prototype's latest version, and propose it as a wish for the user to approve."""
         prototype = self._prototypes.find(self._ctx.sessions.current(), id)
         source = prototype.source
         if TEST_FILE not in source.files:

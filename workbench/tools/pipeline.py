@@ -19,6 +19,7 @@ from workbench.tools.tool import Tool
 MAX_RESULT_CHARACTERS = 60_000
 
 EVENTS = (
+    Event("tools/dispatch", ToolCall, "serial", "The model's call is about to be looked up."),
     Event("tools/pre-execute", ToolCall, "waterfall", "Rewrite a call's arguments.", ToolCall, "intercept"),
     Event("tools/execute", ToolCall, "waterfall", "Wrap or replace running a call.", ToolResult, "intercept"),
     Event("tools/post-execute", ToolResult, "waterfall", "Rewrite a result.", ToolResult, "intercept"),

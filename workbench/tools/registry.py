@@ -54,9 +54,9 @@ class Tools:
         listed: bool = True,
         needs: list[str] | None = None,
     ) -> Effect:
-        """Make a sync or async function a tool. Its docstring and type hints describe it to the model.
+        """Make a tool, described by its docstring and type hints. read_only ones run in parallel.
 
-        `read_only` calls may run in parallel. `timeout` is in seconds. With `listed=False` it is found
+        `timeout` is in seconds. With `listed=False` it is found
         through tool_search. Another plugin may call it if it holds this one's permissions and `needs`.
         """
         origin, checked = origin_of(caller), typed(function)
@@ -98,7 +98,7 @@ class Tools:
     @exposed()
     @with_caller
     async def call(self, caller: Context, tool: str, /, **arguments: Any) -> Any:
-        """Call another tool, past the guards and within this plugin's permissions. Raises ToolError."""
+        """Call another tool, through the guards, within this plugin's permissions. Raises ToolError."""
         origin, callers = origin_of(caller), self._callers.get()
         if len(callers) >= MAX_NESTING:
             raise ToolError(f"Tools have called tools {MAX_NESTING} levels deep. Is this a loop?")
@@ -162,6 +162,8 @@ class Tools:
         return Job(call, partial(self._run, session, call), entry is not None and entry.value.read_only)
 
     async def _run(self, session: Session, call: ToolCall) -> Outcome:
+        if call.caller is None:
+            await self._ctx.serial("tools/dispatch", call)
         # Looked up only now: an earlier call of the same reply may have mounted or stopped it.
         entry = self.registered.find(call.name, session)
         if entry is None:
