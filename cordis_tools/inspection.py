@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import yaml
 
+import workbench
 from cordis_tools.live import Live
 from cordis_tools.prototypes import Prototype, Prototypes
 from cordis_tools.signatures import describe_event, describe_methods, describe_service, shape
@@ -47,12 +48,11 @@ class Inspection:
             'tool/call, tool/result, turn/end and more [emit, observe] LogEvent: see what="events".'
         )
         parts = {
-            "permissions": "; ".join(
-                f"{key}: {words.split(';')[0].split(',')[0]}" for key, words in PERMISSIONS.items()
-            ),
+            "permissions": "\n".join(f"{key}: {words.split(';')[0]}" for key, words in PERMISSIONS.items()),
             "services": "\n".join(services),
             "events": "\n".join(events),
             "payloads": ", ".join(map(shape, (ToolCall, ToolResult, LogEvent, Step, Input))),
+            "exports": ", ".join(name for name in workbench.__all__ if name[0].isupper()),
             "bench": "\n".join(describe_methods("bench", Bench.__new__(Bench), full=False)),
         }
         return Path(__file__).with_name("guide.md").read_text("utf-8").format_map(parts)

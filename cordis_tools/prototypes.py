@@ -101,27 +101,13 @@ class Prototypes:
         """Mount the latest version. If it fails, the one that was running stays."""
         source, old = prototype.source, prototype.running
         await self._ctx.permissions.grant(session, source.name, source.permissions, source.listing())
-        new = self._mount(session, prototype.version, source, old)
         try:
-            await new.fiber
-            problem = _problem(new, replacing=old is not None and old.fiber.state is State.ACTIVE)
-        except asyncio.CancelledError:
-            await self._abandon(prototype, new)
-            raise
-        if problem:
-            await self._abandon(prototype, new)
-            printed = f"\nIt printed:\n{prototype.last_output}" if prototype.last_output.strip() else ""
-            kept = (
-                f"\nVersion {old.version} is still running."
-                if old and old.fiber.state is State.ACTIVE
-                else ""
-            )
-            raise CordisError(f"{prototype.title} did not start: {problem}{printed}{kept}")
-        new.plugin.before_commit = None
-        prototype.running = new
-        if old:
-            await old.fiber.dispose()
-        return new
+            return await self._replace(prototype, old, self._mount(session, prototype.version, source, old))
+        finally:
+            # Others may have waited for a service of this one's, or lost it for a moment.
+            for other in list(self.of(session).values()):
+                if other.running:
+                    await other.running.fiber
 
     async def stop(self, prototype: Prototype) -> None:
         running, prototype.running = prototype.running, None
@@ -157,6 +143,28 @@ class Prototypes:
             plugin, name=origin.name, labels={"origin": origin}
         )
         return Running(version, source, origin, plugin, fiber)
+
+    async def _replace(self, prototype: Prototype, old: Running | None, new: Running) -> Running:
+        try:
+            await new.fiber
+            problem = _problem(new, replacing=old is not None and old.fiber.state is State.ACTIVE)
+        except asyncio.CancelledError:
+            await self._abandon(prototype, new)
+            raise
+        if problem:
+            await self._abandon(prototype, new)
+            printed = f"\nIt printed:\n{prototype.last_output}" if prototype.last_output.strip() else ""
+            kept = (
+                f"\nVersion {old.version} is still running."
+                if old and old.fiber.state is State.ACTIVE
+                else ""
+            )
+            raise CordisError(f"{prototype.title} did not start: {problem}{printed}{kept}")
+        new.plugin.before_commit = None
+        prototype.running = new
+        if old:
+            await old.fiber.dispose()
+        return new
 
     async def _abandon(self, prototype: Prototype, new: Running) -> None:
         await new.fiber.dispose()

@@ -114,7 +114,9 @@ class CordisTools:
             session, checked.source, purpose or (earlier and earlier.purpose) or checked.purpose
         )
         advice = await ctx.serial("prototype/defined", prototype)
-        defined = f"Defined {prototype.title}, version {prototype.version}. cordis_run mounts it."
+        defined = f"Defined {prototype.title}, version {prototype.version}."
+        if not prototype.running or prototype.running.source.modules != checked.source.modules:
+            defined += " cordis_run mounts it."
         return "\n".join(
             [defined, *(f"Warning: {text}" for text in checked.warnings), *filter(None, [advice])]
         )

@@ -97,8 +97,7 @@ class Briefing:
         lines = []
         if fresh := _fresh(before["tools"], now["tools"]):
             lines.append(
-                f"New or changed tools: {self._catalogue(fresh)}. "
-                "Call them by name or through tool_call; tool_search gives their schemas."
+                f"New or changed tools: {self._catalogue(fresh)}. Call them by name or through tool_call."
             )
         if gone := _gone(before["tools"], now["tools"]):
             lines.append(f"Tools no longer available: {self._catalogue(gone)}.")

@@ -23,7 +23,7 @@ class Prompt:
     @exposed()
     @with_caller
     def section(self, caller: Context, name: str, text: Text) -> Effect:
-        """Add text to the system prompt. A function is called at each turn; a change arrives as a note."""
+        """Add to the system prompt. `text` may be a function, called again at each user message."""
         if callable(text) and not accepts(text, 0):
             raise PluginError(f"The function for the prompt section {name!r} must take no arguments.")
         if isinstance(text, str) and len(text) > MAX_SECTION_CHARACTERS:
