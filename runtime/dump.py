@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -21,9 +22,10 @@ SECRET_TEXT = re.compile(
 )
 
 
-def dump_tree(tree: Tree) -> str:
+def dump_tree(tree: Tree, *, escaped: bool = False) -> str:
+    """`escaped` keeps the rows to ASCII, for a stream that is not UTF-8."""
     header = ["# Layers, from the bottom up:", *(f"#   {layer.name!r}"[:300] for layer in tree.layers)]
-    rows = yaml.safe_dump(describe_rows(tree), sort_keys=False, allow_unicode=True, width=120)
+    rows = yaml.safe_dump(describe_rows(tree), sort_keys=False, allow_unicode=not escaped, width=120)
     return "\n".join([*header, rows])
 
 
@@ -53,7 +55,17 @@ def redact(value: Any, secret: bool = False) -> Any:
     if isinstance(value, dict):
         return {key: redact(item, secret or bool(SECRET_KEY.search(str(key)))) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [redact(item, secret) for item in value]
+        # In a list of arguments, the item after `--token` is the token.
+        return [
+            redact(item, secret or _is_secret_option(before)) for before, item in pairwise([None, *value])
+        ]
     if secret and value is not None and not isinstance(value, bool):
         return HIDDEN
-    return SECRET_TEXT.sub(HIDDEN, value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    option, equals, _ = value.partition("=")
+    return f"{option}={HIDDEN}" if equals and _is_secret_option(option) else SECRET_TEXT.sub(HIDDEN, value)
+
+
+def _is_secret_option(item: object) -> bool:
+    return isinstance(item, str) and bool(re.fullmatch(r"--[\w-]+", item) and SECRET_KEY.search(item))

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import traceback
 from collections.abc import Iterable
+
+# A failed import is the fault of the line that asked for it.
+_IMPORT_MACHINERY = ("<frozen importlib", os.path.join(os.path.dirname(__file__), "modules.py"))
 
 
 class CordisError(Exception):
@@ -34,7 +38,8 @@ class DeadlineError(CordisError):
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(name, list(known), 1, cutoff)), None)
+    by_lower = {item.lower(): item for item in known}
+    return next((by_lower[match] for match in get_close_matches(name.lower(), by_lower, 1, cutoff)), None)
 
 
 def did_you_mean(name: object, known: Iterable[str], cutoff: float = 0.6) -> str:
@@ -50,5 +55,6 @@ def explain(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
     frames = traceback.extract_tb(error.__traceback__)
+    frames[:] = [frame for frame in frames if not frame.filename.startswith(_IMPORT_MACHINERY)] or frames
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -20,6 +20,11 @@ ROW_KEYS: dict[str, type] = {"id": str, "name": str, "config": dict, "disabled":
 GROUP_KEYS: dict[str, type] = {"group": list, "isolate": list}
 INSERT_KEYS: dict[str, type] = {"insert": list, "into": str}
 KIND_NAMES = {str: "text", dict: "a mapping", bool: "true or false", list: "a list"}
+SLIPS = {
+    rb"(?m)^ *-?\t": "Indent with spaces, not tabs.",
+    rb"(?m)^```": "Remove the ``` lines.",
+    rb"\xc2\xa0": "Replace the no-break spaces with ordinary ones.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +126,7 @@ def load_yaml(source: bytes | str, origin: str) -> Any:
         document = yaml.load(source, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = " Indent with spaces, not tabs." if _has_tab_indent(source) else ""
+        hint = _likely_cause(source if isinstance(source, bytes) else source.encode())
         raise ConfigError(f"{origin}:{line}: not valid YAML: {error.problem}.{hint}") from None
     except RecursionError:
         raise ConfigError(f"{origin}: not valid YAML: exceeded maximum nesting depth.") from None
@@ -132,8 +137,8 @@ def load_yaml(source: bytes | str, origin: str) -> Any:
     return document
 
 
-def _has_tab_indent(source: bytes | str) -> bool:
-    return bool(re.search(rb"(?m)^ *-?\t", source if isinstance(source, bytes) else source.encode()))
+def _likely_cause(source: bytes) -> str:
+    return next((f" {advice}" for pattern, advice in SLIPS.items() if re.search(pattern, source)), "")
 
 
 def _check_size(document: object, origin: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -70,7 +71,7 @@ def start(line: CommandLine, launch: Launch) -> int:
     tree = Layers(launch).compose()
     for warning in tree.warnings:
         launch.warn(warning)
-    print(dump_tree(tree), end="")
+    print(dump_tree(tree, escaped=sys.stdout.encoding != "utf-8"), end="")
     return 0
 
 

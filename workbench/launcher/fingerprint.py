@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
 from typing import Any
 
 from runtime import ConfigError, CordisError
@@ -13,6 +15,7 @@ from runtime.layers import Layer, Row
 from runtime.patches import with_variables
 from runtime.sources import local_source
 from workbench.launcher.layers import RULES, Layers
+from workbench.packages.catalogue import Catalogue
 
 VERSION = 1
 DIGITS = 32
@@ -22,8 +25,9 @@ TOGETHER = ("chat", "headless")
 
 def fingerprint(layers: Layers, sourced: list[Layer]) -> str:
     own = layers.profile.name
-    trees = [_rows(layers, name, sourced) for name in (TOGETHER if own in TOGETHER else [own])]
-    return f"v{VERSION}-{sha256(ascii([trees, package_versions()]).encode()).hexdigest()[:DIGITS]}"
+    profiles = TOGETHER if own in TOGETHER else (own,)
+    trees = [(_rows(layers, name, sourced), _added_packages(layers.launch.home, name)) for name in profiles]
+    return f"v{VERSION}-{_digest(ascii([trees, package_versions()]).encode())}"
 
 
 def check_fingerprint(layers: Layers, sourced: list[Layer]) -> None:
@@ -38,8 +42,36 @@ def check_fingerprint(layers: Layers, sourced: list[Layer]) -> None:
 @cache
 def package_versions() -> list[str]:
     """As they were at the first call, because code that has been imported stays as it is."""
-    found = (package.metadata for package in distributions())
-    return sorted({f"{metadata['Name']} {metadata['Version']}" for metadata in found})
+    return _versions(distributions())
+
+
+@cache
+def _added_packages(home: Path, profile: str) -> list[object]:
+    """Those of `workbench plugin add`. One added from a folder may change and keep its version."""
+    catalogue = Catalogue(home)
+    try:
+        packages = [package for package in catalogue.read().values() if package.is_for(profile)]
+    except CordisError:  # None of them is loaded.
+        return []
+    found: list[object] = []
+    for package in packages:
+        site = catalogue.folder / package.folder
+        code = [file for patch in package.bundles.values() for file in (site / patch).parent.rglob("*.py")]
+        found += [
+            _versions(distributions(path=[str(site)])),
+            *(_digest(file.read_bytes()) for file in sorted(code)),
+        ]
+    return found
+
+
+def _versions(packages: Iterable[Distribution]) -> list[str]:
+    return sorted(
+        {f"{fields['Name']} {fields['Version']}" for fields in (package.metadata for package in packages)}
+    )
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:DIGITS]
 
 
 def _rows(layers: Layers, profile: str, sourced: list[Layer]) -> list[object] | None:
@@ -57,7 +89,7 @@ def _rows(layers: Layers, profile: str, sourced: list[Layer]) -> list[object] | 
 def _code(row: Row, layers: Layers) -> object:
     """A file counts by its contents, wherever it lies. A wish's name holds its hash."""
     source = local_source(row.name, row.layer, layers.files)
-    return [(name, sha256(data).hexdigest()) for name, data in source.files.items()] if source else row.name
+    return [(name, _digest(data)) for name, data in source.files.items()] if source else row.name
 
 
 def _settings(row: Row, layers: Layers) -> object:

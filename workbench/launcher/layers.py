@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import cache
@@ -10,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from runtime.layers import Layer, Rules, Tree, compose
-from runtime.patches import Change, Entry, Insert, read_patch
+from runtime.patches import Change, read_patch
 from runtime.profiles import find_profile
 from runtime.snapshot import Snapshot
 from runtime.sources import local_source
 from workbench.launcher.extensions import extensions
 from workbench.launcher.launch import Launch
-from workbench.packages.installed import installed_layers
+from workbench.packages.installed import inserted, installed_layers
 
 BUNDLES = Path(__file__).parent.parent / "bundles"
 PROFILES = {
@@ -83,8 +82,8 @@ class Layers:
         self._own = self.profile.user_layers(self.launch.patches, files)
         # Also for rows that are off: whatever turns one on later must not find new code in it.
         for layer in [*self._installed, *self._own]:
-            for name in _plugin_names(layer.entries):
-                local_source(name, layer, files)
+            for entry in [*layer.entries, *inserted(layer.entries)]:
+                local_source(entry.fields.get("name"), layer, files)
 
     def _command_line(self) -> list[Layer]:
         launch = self.launch
@@ -99,10 +98,3 @@ class Layers:
             if value
         ]
         return [Layer("command line", changes, user=True)] if changes else []
-
-
-def _plugin_names(entries: Iterable[Entry]) -> Iterable[str | None]:
-    for entry in entries:
-        yield entry.fields.get("name")
-        if isinstance(entry, Insert):
-            yield from _plugin_names(entry.children or ())
