@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cordis_tools.names import wish_row
 from genie import lifecycle
+from genie.dependencies import Dependencies
 from genie.store import Store
 from workbench.confined.storage import Storage
 
@@ -12,6 +13,7 @@ def revoke(store: Store, name: str, delete_source: bool) -> str:
     lifecycle.revoke(store, name, delete_source=delete_source)
     if not delete_source:
         return f"Revoked {name}. Its source stays in {store.wishes / name}."
+    Dependencies(store.home, name).forget()
     storage = Storage(store.home / "storage.db")
     storage.forget(wish_row(name))
     storage.close()

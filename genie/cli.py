@@ -10,8 +10,8 @@ from genie.desk import Desk, wish_parser
 from runtime import CordisError
 from workbench.apps.keyboard import read_line
 from workbench.launcher.boot import booted
-from workbench.launcher.dispatch import run_until_stopped
 from workbench.launcher.launch import Launch
+from workbench.launcher.signals import run_until_stopped
 from workbench.text import printable
 
 
@@ -19,7 +19,7 @@ def main(arguments: list[str], launch: Launch) -> int:
     options = wish_parser("workbench wish").parse_args(arguments or ["list"])
     # No wish is mounted here, so a broken one can always be looked at and revoked.
     quiet = replace(
-        launch, profile="headless" if launch.profile == "chat" else launch.profile, layer_sources=False
+        launch, profile=launch.profile if launch.profile_given else "headless", layer_sources=False
     )
     print(printable(run_until_stopped(Desk(launch, partial(booted, quiet), confirm).run(options))))
     return 0

@@ -15,6 +15,7 @@ from genie.dependencies import Dependencies
 from genie.files import Files
 from genie.listing import summarise, table
 from genie.package import read_project
+from genie.quoting import quoted
 from genie.store import Store, Wish
 from runtime import CordisError
 from workbench import Context
@@ -92,18 +93,14 @@ class Desk:
 
     async def do_show(self, options: Namespace) -> str:
         from genie.review import build_review
-        from genie.review_text import numbered, render
+        from genie.review_text import render, render_untried
 
         wish = self.store.get(options.name)
         async with self.workbench() as ctx:
             try:
                 examination = await self._examine(ctx, wish)
             except CordisError as error:
-                fault = f"Fault: {wish.entry.fault}\n" if wish.entry.fault else ""
-                heading = f"== Wish {wish.name}\nState: {wish.state}\n{fault}Location: {wish.path}"
-                return (
-                    f"{heading}\n\n== Source\n{numbered(wish.files or {})}\n\n== It cannot be tried\n{error}"
-                )
+                return render_untried(wish, str(error))
             return render(await build_review(ctx, self.store, wish, examination))
 
     async def do_diff(self, options: Namespace) -> str:
@@ -117,7 +114,7 @@ class Desk:
         async with self.workbench() as ctx:
             examination = await self._examine(ctx, self.store.get(options.name))
         if examination.objection:
-            raise CordisError(examination.objection)
+            raise _refusal(f"{options.name} fails.", examination.objection)
         return str(examination.tests)
 
     async def do_approve(self, options: Namespace) -> str:
@@ -131,7 +128,7 @@ class Desk:
             await self._offer_download(ctx, wish, options.yes)
             examination = await self._examine(ctx, wish)
             if objection := examination.objection or name_clash(ctx, self.store, examination):
-                raise CordisError(f"{wish.name} cannot be approved. {objection}")
+                raise _refusal(f"{wish.name} cannot be approved.", objection)
             review = await build_review(ctx, self.store, wish, examination)
         workspace = (
             str(self.launch.workspace) if options.here else None if options.everywhere else review.workspace
@@ -146,10 +143,7 @@ class Desk:
         return actions.reject(self.store, options.name)
 
     async def do_revoke(self, options: Namespace) -> str:
-        shown = actions.revoke(self.store, options.name, options.delete_source)
-        if options.delete_source:
-            Dependencies(self.launch.home, options.name).forget()
-        return shown
+        return actions.revoke(self.store, options.name, options.delete_source)
 
     async def do_restore(self, options: Namespace) -> str:
         return actions.restore(self.store, options.name)
@@ -193,6 +187,10 @@ class Desk:
         from genie.examine import examine
 
         return await examine(ctx, wish.name, _files(wish))
+
+
+def _refusal(verdict: str, reason: str) -> CordisError:
+    return CordisError("\n".join([verdict, *quoted(reason, 100)]))
 
 
 def _files(wish: Wish) -> Files:

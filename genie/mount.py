@@ -15,14 +15,12 @@ from typing import TYPE_CHECKING
 from cordis_tools.names import wish_row
 from genie.index import Grant
 from runtime import ConfigError, CordisError
-from runtime.errors import explain
 from sandbox.bridge.errors import RemoteError
 from sandbox.bridge.host import ConfinedPlugin
 from sandbox.bridge.record import Record
 from sandbox.bridge.values import adapter
 from workbench import Context
 from workbench.confined.source import PluginSource
-from workbench.errors import Refused
 from workbench.origin import Origin
 
 if TYPE_CHECKING:
@@ -125,8 +123,3 @@ async def _with_config_errors(starting: Awaitable[None]) -> None:
         if error.kind.endswith(":ConfigError"):
             raise ConfigError(str(error)) from None
         raise
-
-
-def fault_of(error: BaseException | None) -> str | None:
-    """Why a wish that failed to mount should be quarantined, or None if it is not to blame."""
-    return None if error is None or isinstance(error, ConfigError | Refused) else explain(error)

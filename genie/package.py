@@ -11,7 +11,7 @@ from genie.files import PATCH_FILE, PROJECT_FILE, Files
 from runtime import CordisError
 from runtime.patches import Env, Insert, parse_patch
 from workbench.confined.source import PLUGIN_FILE
-from workbench.launcher.stack import RULES
+from workbench.launcher.layers import RULES
 
 WISH_FORMAT = 1
 

@@ -17,6 +17,7 @@ from genie.files import Files
 from genie.quoting import behind, folded, inline, quoted, visible
 from genie.review import Review
 from genie.review_summary import in_words, previous_tests, summary, verdicts
+from genie.store import Wish
 from workbench.confined.report import Report
 from workbench.text import plural
 
@@ -46,6 +47,14 @@ def render(review: Review) -> str:
     }
     bodies = {title: folded(lines) for title, lines in sections.items()}
     return "\n\n".join(f"== {title}\n{body}" for title, body in bodies.items() if body)
+
+
+def render_untried(wish: Wish, reason: str) -> str:
+    """All that can be said of a wish that cannot even be tried."""
+    lines = [f"== Wish {wish.name}", f"State: {wish.state}", f"Location: {wish.path}"]
+    lines += ["Fault:", *quoted(wish.entry.fault)] if wish.entry.fault else []
+    lines += ["", "== Source", *numbered(wish.files or {}).split("\n")]
+    return folded([*lines, "", "== It cannot be tried", *quoted(reason)])
 
 
 def numbered(files: Files) -> str:

@@ -96,10 +96,18 @@ class Context:
         task.add_done_callback(finished)
         return task, effect
 
+    @overload
+    def every(self, seconds: float) -> Callable[[Callable[[], R]], Registered[[], R]]: ...
+    @overload
+    def every(self, seconds: float, callback: Callable[[], R]) -> Registered[[], R]: ...
     def every(self, seconds: float, callback: Callable[[], object] | None = None) -> Any:
         """Call a function every so many seconds. Works as a decorator."""
         return register_function(self._schedule, seconds, True, *filter(None, [callback]))
 
+    @overload
+    def after(self, seconds: float) -> Callable[[Callable[[], R]], Registered[[], R]]: ...
+    @overload
+    def after(self, seconds: float, callback: Callable[[], R]) -> Registered[[], R]: ...
     def after(self, seconds: float, callback: Callable[[], object] | None = None) -> Any:
         """Call a function once, after so many seconds. Works as a decorator."""
         return register_function(self._schedule, seconds, False, *filter(None, [callback]))

@@ -31,6 +31,10 @@ class Callback(TypedFunction):
         self.schema = info.schema or {}
         self.info = info
         self._invoke = invoke
+        self._deadline: float | None = None
+
+    def allow(self, seconds: float) -> None:
+        self._deadline = min(seconds, MAX_DEADLINE)
 
     @property
     def __signature__(self) -> inspect.Signature:
@@ -45,7 +49,7 @@ class Callback(TypedFunction):
 
     async def __call__(self, *args: object, **kwargs: object) -> Json:
         try:
-            return await self._invoke("invoke", _arguments(args, kwargs))
+            return await self._invoke("invoke", _arguments(args, kwargs), self._deadline)
         except StillStarting:  # As at its first mount, its guards and listeners miss its own `apply`.
             return None
 

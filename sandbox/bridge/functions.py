@@ -41,6 +41,9 @@ class TypedFunction(ABC):
     doc: str
     schema: dict[str, Json]
 
+    def allow(self, seconds: float) -> None:  # noqa: B027 (only a worker keeps time on plain calls)
+        """Give each plain call of it this long, in place of a listener's deadline."""
+
     @abstractmethod
     async def check(self, arguments: dict[str, Json]) -> dict[str, Json]:
         """The arguments as the function would get them, after conversions such as "5" to 5."""

@@ -12,7 +12,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from runtime import CordisError
-from runtime.sources import run_module
+from runtime.modules import run_module
 
 ENTRY_FILE = "plugin.py"
 MAX_FRAMES = 8

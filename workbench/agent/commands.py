@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from runtime import CordisError, PluginError
 from runtime.callables import accepts, call, name_of
 from runtime.errors import did_you_mean
+from sandbox.bridge.functions import TypedFunction
 from workbench import Context, Effect, exposed, registrar
 from workbench.origin import Named
 from workbench.sessions.log import Session
@@ -35,7 +36,12 @@ class Commands:
     @exposed()
     @registrar
     def register(
-        self, caller: Context, function: Callable[..., object], /, name: str | None = None
+        self,
+        caller: Context,
+        function: Callable[..., object],
+        /,
+        name: str | None = None,
+        timeout: float = 30.0,
     ) -> Effect:
         """Add /name for the user. `function(text)` gets the rest of the line, and returns what to show."""
         name = (name or name_of(function)).removeprefix("/")
@@ -43,6 +49,8 @@ class Commands:
             raise PluginError(f"{name[:80]!r} cannot name a command: use 1 to 64 letters, digits, _ or -.")
         if not (accepts(function, 1) or accepts(function, 0)):
             raise PluginError(f"The command /{name} must take one argument: the text after its name.")
+        if isinstance(function, TypedFunction):
+            function.allow(timeout)
         return self.registered.add(caller, name, Command(function, inspect.getdoc(function) or ""))
 
     def looks_like_one(self, line: str) -> bool:

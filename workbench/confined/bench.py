@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json as json_module
 from collections.abc import Callable
 from dataclasses import asdict
@@ -33,6 +34,7 @@ NEEDS = {
     "edit": ["workspace:write"],
     "bash": ["exec", "workspace:write"],
 }
+SETTLE_SECONDS = 1.0
 
 
 class Bench:
@@ -62,7 +64,7 @@ class Bench:
 
     @exposed()
     async def call(self, tool: str, /, **arguments: Any) -> Any:
-        """Call a tool, past guards and interceptors, and return its value. Raises ToolError."""
+        """Call a tool, through guards and interceptors, and return its value. Raises ToolError."""
         await self.mount()
         self.tools_called.add(tool)
         call = ToolCall(tool, arguments, f"call-{len(self._session.events)}", self._session.id)
@@ -170,7 +172,7 @@ class Bench:
 
     @exposed()
     def llm(self, *replies: str) -> None:
-        """Script the model's next replies."""
+        """Script the model's next replies, as text."""
         self._model.replies.extend(replies)
 
     @exposed()
@@ -228,3 +230,17 @@ class Bench:
             await self.plugin.drain()
         if self._faults:
             raise CordisError(f"A listener, timer or section failed: {explain(self._faults.pop().error)}")
+
+
+class LocalBench(Bench):
+    """In this process an async listener is a task like any other, so a step waits for those that it began."""
+
+    async def mount(self) -> Fiber:
+        fiber = await super().mount()
+        self._earlier = asyncio.all_tasks()
+        return fiber
+
+    async def _settle(self) -> None:
+        if begun := asyncio.all_tasks() - self._earlier:
+            await asyncio.wait(begun, timeout=SETTLE_SECONDS)
+        await super()._settle()

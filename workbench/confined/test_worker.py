@@ -24,7 +24,7 @@ from sandbox.bridge.exposure import exposed_methods
 from sandbox.bridge.functions import Json, jsonable
 from sandbox.bridge.record import Call
 from sandbox.bridge.values import adapter, unpack, unpack_error
-from workbench.confined.bench import Bench
+from workbench.confined.bench import Bench, LocalBench
 from workbench.confined.in_process import HostPlugin
 from workbench.confined.report import Case
 from workbench.confined.source import PluginSource
@@ -115,6 +115,7 @@ class Harness:
 
     def __init__(self, line: Line, source: PluginSource) -> None:
         self.cases: dict[str, Case] = {}
+        self.interrupted = False
         self._line = line
         self._source = source
         self._workspace = Path.cwd()
@@ -132,9 +133,12 @@ class Harness:
             yield RemoteBench(self._line, self._workspace)
             return
         # It has not been granted `host` yet, so its host is this confined process.
-        bench = Bench(self._source, self._workspace, lambda root, origin: HostPlugin(self._source))
+        bench = LocalBench(self._source, self._workspace, lambda root, origin: HostPlugin(self._source))
         yield bench
         await bench.close()
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.interrupted = True  # `pytest.exit` comes here too, and can choose its own status.
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -159,9 +163,8 @@ def serve(sock: socket.socket) -> None:
     harness = Harness(line, source)
     status = _pytest(_lay_out(source), harness, request.body["stop_early"])
     cases = list(harness.cases.values())
-    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and all(
-        c.outcome != "failed" for c in cases
-    ):
+    finished = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not harness.interrupted
+    if not finished and all(case.outcome != "failed" for case in cases):
         cases.append(Case("(pytest)", "failed", f"pytest stopped early, with status {int(status)}."))
     line.send({"re": request.id, "value": jsonable(cases)})
     line.receive()  # Until the host ends this process.

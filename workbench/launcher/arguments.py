@@ -40,6 +40,7 @@ class CommandLine:
             home=(workspace / Path(home).expanduser()).resolve(),
             environ=dict(environ),
             profile=options.profile or default_profile,
+            profile_given=bool(options.profile),
             patches=tuple((workspace / Path(patch).expanduser()).absolute() for patch in options.patch),
             model=options.model,
             permission=options.permission,

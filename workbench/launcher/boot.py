@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager
 
 from runtime import ConfigError, CordisError, Event, Fault
 from runtime.errors import explain
-from runtime.loader import Loader
+from runtime.layers import Tree
+from runtime.loader import Loader, Mount
 from workbench import Context
 from workbench.launcher.launch import Launch
 from workbench.launcher.layers import Layers
@@ -33,7 +34,7 @@ async def booted(launch: Launch, *, despite_mistakes: bool = False) -> AsyncIter
         await stack.start()
         # Going on would run with settings other than those that the user wrote.
         mounts = stack.loader.mounts.values()
-        mistakes = [str(mount.problem) for mount in mounts if isinstance(mount.fiber.error, ConfigError)]
+        mistakes = [str(mount.problem) for mount in mounts if _is_users_mistake(mount, stack.loader.tree)]
         if mistakes and not despite_mistakes:
             raise ConfigError("\n".join(mistakes))
         await root.parallel("launch/ready", launch)
@@ -41,6 +42,12 @@ async def booted(launch: Launch, *, despite_mistakes: bool = False) -> AsyncIter
         yield root
     finally:
         await root.fiber.dispose()
+
+
+def _is_users_mistake(mount: Mount, tree: Tree) -> bool:
+    """A package's or a wish's own config is not, and fails only its row."""
+    own = {layer.name for layer in tree.layers if layer.user}
+    return isinstance(mount.fiber.error, ConfigError) and not own.isdisjoint(mount.row.set_by)
 
 
 async def run_app(launch: Launch) -> int:

@@ -16,7 +16,7 @@ from workbench.launcher.boot import run_app
 from workbench.launcher.extensions import DISTRIBUTION, extensions
 from workbench.launcher.launch import Launch
 from workbench.launcher.layers import Layers
-from workbench.launcher.signals import run_until_stopped as run_until_stopped
+from workbench.launcher.signals import run_until_stopped
 from workbench.text import printable
 
 RUN_HELP = "Do one task without asking anything. The answer goes to stdout, and progress to stderr."

@@ -25,6 +25,8 @@ class Launch:
     model: str | None = None
     permission: str | None = None
     allow: tuple[str, ...] = ()
+    profile_given: bool = False
+    """Whether the user named the profile, and it is not just the command's default."""
     task: str | None = None
     json: bool = False
     safe_mode: bool = False

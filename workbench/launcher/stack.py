@@ -10,8 +10,7 @@ from pathlib import Path
 from runtime import CordisError
 from runtime.layers import Layer, Tree
 from runtime.loader import Loader
-from workbench.launcher.layers import RULES as RULES
-from workbench.launcher.layers import Layers as Layers
+from workbench.launcher.layers import Layers
 
 
 class Stack:

@@ -12,7 +12,7 @@ from runtime import CordisError
 from runtime.profiles import find_profile
 from workbench.apps.keyboard import read_line
 from workbench.errors import UsageError
-from workbench.launcher.arguments import Parser, parse
+from workbench.launcher.arguments import Parser
 from workbench.launcher.launch import Launch
 from workbench.launcher.layers import PROFILES
 from workbench.launcher.signals import run_until_stopped
@@ -26,8 +26,7 @@ ACCESS = (
 
 def main(arguments: list[str], launch: Launch) -> int:
     options = _parser().parse_args(arguments or ["list"])
-    # The launch says `chat` both when that was asked for and when nothing was.
-    options.profile = launch.profile if launch.profile != "chat" else parse(sys.argv[1:]).options.profile
+    options.profile = launch.profile if launch.profile_given else None
     if options.profile and options.command != "remove":  # A profile may have been deleted since.
         find_profile(options.profile, launch.home, PROFILES)
     if shown := options.run(options, launch):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import tomllib
 from dataclasses import replace
 from importlib.util import decode_source
@@ -10,31 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from runtime import CordisError, Fiber
+from runtime import CordisError
 from runtime.modules import Modules
 from runtime.patches import read_patch
 from runtime.plugin import injections
 from runtime.sources import import_plugin
-from workbench.confined.bench import Bench
+from workbench.confined.bench import Bench, LocalBench
 from workbench.confined.in_process import HostPlugin
 from workbench.confined.source import PLUGIN_FILE, PluginSource
 from workbench.packages.installed import BUNDLE_GROUP, inserted, patch_of
-
-SETTLE_SECONDS = 1.0
-
-
-class LocalBench(Bench):
-    """In this process an async listener is a task like any other, so a step waits for those that it began."""
-
-    async def mount(self) -> Fiber:
-        fiber = await super().mount()
-        self._earlier = asyncio.all_tasks()
-        return fiber
-
-    async def _settle(self) -> None:
-        if begun := asyncio.all_tasks() - self._earlier:
-            await asyncio.wait(begun, timeout=SETTLE_SECONDS)
-        await super()._settle()
 
 
 def local_bench(root: Path, workspace: Path, monkeypatch: pytest.MonkeyPatch) -> Bench:

@@ -64,7 +64,8 @@ class Approval:
             rules = self._rules.setdefault(session.id, set())
             if question.rule in rules:
                 return Answer.SESSION
-            session.append("approval/asked", title=question.title, detail=question.detail, rule=question.rule)
+            # Not the detail: a review quotes other sessions, and plugins can listen to this log.
+            session.append("approval/asked", title=question.title, rule=question.rule)
             answer = Answer.NO
             try:
                 answer = await self._put(question)

@@ -65,6 +65,10 @@ class Sandbox:
         return Confinement(policy, launch.environ, backend=config.backend, landlock_abi=config.landlock_abi)
 
     @property
+    def in_use(self) -> bool:
+        return "confinement" in self.__dict__
+
+    @property
     def waived(self) -> bool:
         return self._ctx.permissions.mode == "danger-full-access"
 
@@ -106,7 +110,7 @@ class Sandbox:
             await shell.close()
 
     async def close(self) -> None:
-        if "confinement" in self.__dict__:
+        if self.in_use:
             await self.confinement.close()
 
 

@@ -6,6 +6,7 @@ import os
 from difflib import unified_diff
 from pathlib import Path
 
+from runtime import CordisError
 from runtime.snapshot import Snapshot
 from sandbox.confinement.paths import links_along, within
 from workbench import Context
@@ -27,6 +28,17 @@ def doubtful_changes(ctx: Context, files: Snapshot) -> Changes:
         for path, versions in files.changes_from(accepted).items()
         if unconfined or redirected or _leads_through(path, ctx.launch.workspace)
     }
+
+
+def check_protected(ctx: Context, files: Snapshot) -> None:
+    """A running sandbox guards only the files that it started with. The agent could write any other."""
+    sandbox = ctx.get("sandbox")
+    if sandbox and sandbox.in_use and not sandbox.waived:
+        for path in sorted(set(files.paths) - set(sandbox.confinement.policy.watched)):
+            if _leads_through(path, ctx.launch.workspace):
+                raise CordisError(
+                    f"It needs a restart of the workbench, so that the sandbox protects {path}."
+                )
 
 
 def question_about(changes: Changes) -> Question:

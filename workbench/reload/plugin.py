@@ -11,7 +11,7 @@ from runtime.snapshot import Snapshot
 from workbench import Context, Step
 from workbench.launcher.layers import RULES
 from workbench.policy.approval import Answer, ask
-from workbench.reload.consent import doubtful_changes, question_about
+from workbench.reload.consent import check_protected, doubtful_changes, question_about
 from workbench.sessions.log import Session
 
 inject = ["launch", "stack", "sessions", "commands", "agent"]
@@ -71,6 +71,7 @@ class Reloader:
         layers = stack.layers.read_again(files)
         lasting = {*LASTING_ROWS, ctx.fiber.labels["row"]}
         stack.check(layers, lasting)
+        check_protected(ctx, files)
         if changes := doubtful_changes(ctx, files):
             names = ", ".join(map(str, changes))
             if session is None:

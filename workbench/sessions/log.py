@@ -33,7 +33,7 @@ LOG_EVENTS = {
     "llm/question": "{caller, model, system, text}: a plugin's own model call",
     "llm/answer": "{caller, text, usage}",
     "command/result": "{line, text}: a slash command, which the model does not see",
-    "approval/asked": "{title, detail, rule}",
+    "approval/asked": "{title, rule}",
     "approval/answered": "{title, answer}",
     "sandbox/verdict": "{backend, level, gaps, blockers}",
     "sandbox/notice": "{text}",

@@ -44,6 +44,13 @@ def test_mounting_and_stopping_a_plugin_changes_no_earlier_byte(workbench, model
     assert "no longer available: word_count" in notes[1]
 
 
+def test_one_plugin_cannot_fill_the_context_with_prompt_sections(workbench, model):
+    code = "inject = ['prompt']\ndef apply(ctx):\n"
+    code += "    for n in range(300): ctx.prompt.section(f's{n}', lambda: 'x' * 99_999)"
+    assert "some are left out" in workbench.run(*mounted("flood", code)).stderr
+    assert len(model.received[-1].body) < 120_000
+
+
 def test_the_first_request_is_small(workbench, model):
     full, minimal = workbench.run(), workbench.run(options=["--profile", "minimal"])
     assert {"cordis_define", "genie_keep"} <= set(full.tools) - set(minimal.tools)

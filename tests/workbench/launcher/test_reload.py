@@ -103,3 +103,12 @@ def test_headless_never_reloads_and_the_home_patch_may_still_name_the_row(workbe
     assert "reload" not in workbench("run", "--dump-config").stdout
     workbench.patch("- {id: reload, disabled: true}")
     assert workbench.run().stderr == ""
+
+
+def test_a_workspace_plugin_that_the_running_sandbox_does_not_protect_needs_a_restart(workbench):
+    with started(workbench) as chat:
+        workbench.model.script.extend([call("bash", command="true"), "ran"])
+        chat.type("go")
+        install(workbench, "greeter", GREETER, workbench.workspace)
+        chat.until("so that the sandbox protects")
+        assert "no command /greet" in chat.type("/greet")
