@@ -40,6 +40,11 @@ def apply(ctx):
 GUARD_TESTS = 'async def test_it(bench):\n    assert await bench.denied("bash", command="rm a")\n'
 
 
+@pytest.fixture(autouse=True)
+def wide_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+
+
 def put(workbench, code, tests=MOUNTS, name="w", purpose=""):
     folder = workbench.home / "wishes" / name
     folder.mkdir(parents=True, exist_ok=True)

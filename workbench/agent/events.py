@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from runtime import Event
-from workbench.llm.messages import RequestConfig
+from workbench.llm.messages import Image, RequestConfig
 
 if TYPE_CHECKING:
     from workbench.sessions.log import Session
@@ -18,6 +18,7 @@ __all__ = ["EVENTS", "Input", "Loop", "RequestConfig", "Step", "Stopping", "Turn
 class Input:
     text: str
     kind: Literal["user", "note"] = "note"
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ class TurnResult:
 class Loop(Protocol):
     """The `loop` service. A patch row can put any other in its place."""
 
-    async def turn(self, session: Session, text: str) -> TurnResult: ...
+    async def turn(self, session: Session, text: str, images: tuple[Image, ...] = ()) -> TurnResult: ...
 
 
 EVENTS = (

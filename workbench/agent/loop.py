@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from runtime.errors import explain
 from workbench import Context, Input, TurnResult
+from workbench.llm.messages import Image
 from workbench.sessions.log import Session
 
 inject = ["agent"]
@@ -20,12 +21,12 @@ class DefaultLoop:
         self._ctx = ctx
         self._max_steps = config.max_steps
 
-    async def turn(self, session: Session, text: str) -> TurnResult:
+    async def turn(self, session: Session, text: str, images: tuple[Image, ...] = ()) -> TurnResult:
         number = session.latest("turn/start").get("turn", 0) + 1
         session.append("turn/start", turn=number)
         outcome, result = "cancelled", TurnResult()
         try:
-            result = await self._steps(session, [Input(text, "user")])
+            result = await self._steps(session, [Input(text, "user", images)])
             outcome = "failed" if result.error else "completed"
         except Exception as error:
             outcome, result = "failed", TurnResult(error=explain(error))

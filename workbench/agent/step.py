@@ -29,7 +29,11 @@ class Agent:
             try:
                 news.commit()
                 for item in step.inputs:
-                    session.append("user/message" if item.kind == "user" else "context/note", text=item.text)
+                    session.append(
+                        "user/message" if item.kind == "user" else "context/note",
+                        text=item.text,
+                        **({"images": [asdict(image) for image in item.images]} if item.images else {}),
+                    )
                 reply = await self._ask_model(session)
                 await ctx.tools.answer(session, reply.calls, cut_short=reply.finish != "stop")
             finally:

@@ -69,7 +69,7 @@ class Chat:
         screen.line(
             f"Cordis Workbench, with {ctx.llm.model()} in {ctx.launch.workspace}. /help lists commands."
         )
-        session = ctx.sessions.create()
+        session = await ctx.sessions.begin()
         ctx.on("session/event", screen.show)
         if approval := ctx.get("approval"):
             approval.answerer(self._put)

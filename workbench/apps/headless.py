@@ -8,6 +8,7 @@ from runtime import CordisError
 from workbench import Context, LogEvent, TurnResult
 from workbench.apps.progress import progress_line
 from workbench.errors import UsageError
+from workbench.images import read_image
 from workbench.sessions.log import Session
 from workbench.text import printable
 
@@ -29,9 +30,9 @@ class Headless:
             ctx.sessions.store(print_event)
         else:
             ctx.on("session/event", print_progress)
-        session = ctx.sessions.create()
+        session = await ctx.sessions.begin()
         try:
-            result = await (self._command(session, task) if is_command else ctx.loop.turn(session, task))
+            result = await (self._command(session, task) if is_command else self._turn(session, task))
         finally:
             await ctx.sessions.close(session)
         if result.answer and not ctx.launch.json:
@@ -39,6 +40,11 @@ class Headless:
         if result.error is not None:
             raise CordisError(result.error)
         return 0
+
+    async def _turn(self, session: Session, task: str) -> TurnResult:
+        images = tuple(map(read_image, self._ctx.launch.images))
+        loop = self._ctx.loop
+        return await (loop.turn(session, task, images) if images else loop.turn(session, task))
 
     async def _command(self, session: Session, line: str) -> TurnResult:
         shown = await self._ctx.commands.run(session, line)

@@ -12,6 +12,13 @@ from workbench.errors import UsageError
 from workbench.launcher.launch import Launch
 from workbench.policy.vocabulary import MODES
 
+BUDGETS: dict[str, tuple[type, str]] = {
+    "steps": (int, "many model calls"),
+    "tokens": (int, "many tokens, in and out"),
+    "cost": (float, "many US dollars"),
+    "seconds": (float, "long"),
+}
+
 
 class Parser(argparse.ArgumentParser):
     """Raises UsageError where argparse would exit, and never guesses from a prefix."""
@@ -45,6 +52,10 @@ class CommandLine:
             model=options.model,
             permission=options.permission,
             allow=tuple(options.allow),
+            effort=options.effort,
+            budget={key: value for key in BUDGETS if (value := getattr(options, f"max_{key}")) is not None},
+            resume=options.resume,
+            resume_latest=options.resume_latest,
             safe_mode=options.safe_mode,
             expect_fingerprint=options.expect_fingerprint,
         )
@@ -56,6 +67,19 @@ def shared_options() -> Parser:
     add("--profile", metavar="NAME", help="chat, headless, minimal, or one of your own")
     add("--patch", metavar="FILE", action="append", default=[], help="stack a patch file on top; repeatable")
     add("--model", metavar="PROVIDER/MODEL", help="the model for this run")
+    add(
+        "--effort", metavar="LEVEL", help="the reasoning effort, in the provider's words, such as low or high"
+    )
+    again = parser.add_mutually_exclusive_group().add_argument
+    again("--resume", metavar="ID", help="go on with this session")
+    again(
+        "--continue",
+        dest="resume_latest",
+        action="store_true",
+        help="go on with this workspace's last session",
+    )
+    for key, (kind, meaning) in BUDGETS.items():
+        add(f"--max-{key}", metavar="N", type=kind, help=f"stop, resumably, after this {meaning}")
     add("--permission", metavar="MODE", choices=MODES, help=", ".join(MODES))
     add(
         "--allow",

@@ -60,9 +60,13 @@ def with_task(launch: Launch, words: list[str], literal: list[str]) -> Launch:
     parser.add_argument(
         "task", metavar="TASK", nargs="*", help="`-` reads it from stdin; `--` ends the options"
     )
+    parser.add_argument(
+        "--image", metavar="FILE", action="append", default=[], help="show it to the model; repeatable"
+    )
     parsed = parser.parse_intermixed_args(words)
     task = [*parsed.task, *literal]
-    return replace(launch, task=" ".join(task) if task else None, json=parsed.json)
+    images = tuple(launch.workspace / Path(name).expanduser() for name in parsed.image)
+    return replace(launch, task=" ".join(task) if task else None, images=images, json=parsed.json)
 
 
 def start(line: CommandLine, launch: Launch) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -28,7 +28,14 @@ class Launch:
     profile_given: bool = False
     """Whether the user named the profile, and it is not just the command's default."""
     task: str | None = None
+    images: tuple[Path, ...] = ()
     json: bool = False
+    effort: str | None = None
+    budget: Mapping[str, float] = field(default_factory=dict)
+    """Limits from the command line, by their key on the row `budget`."""
+    resume: str | None = None
+    """A session's id, or the start of one."""
+    resume_latest: bool = False
     safe_mode: bool = False
     """No wish and no outside plugin is loaded."""
     layer_sources: bool = True

@@ -89,12 +89,14 @@ class Layers:
         launch = self.launch
         settings: list[tuple[str, str, str, Any]] = [
             ("--model", "llm", "model", launch.model),
+            ("--effort", "llm", "reasoning_effort", launch.effort),
+            *((f"--max-{key}", "budget", key, value) for key, value in launch.budget.items()),
             ("--permission", "permissions", "mode", launch.permission),
             ("--allow", "permissions", "allow", list(launch.allow)),
         ]
         changes = [
             Change(row, {"config": {key: value}}, flag, merge=True)
             for flag, row, key, value in settings
-            if value
+            if value not in (None, "", [])
         ]
         return [Layer("command line", changes, user=True)] if changes else []

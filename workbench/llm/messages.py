@@ -17,6 +17,13 @@ class RawCall:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    data: str
+    """In base64."""
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     role: Literal["user", "assistant", "tool"]
     text: str
@@ -26,6 +33,8 @@ class Message:
     """For a tool message, the call that it answers."""
     opaque: str = ""
     """JSON that goes back only to the provider that made it."""
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
 
 
 @dataclass(frozen=True, slots=True)

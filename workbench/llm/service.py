@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from runtime.errors import did_you_mean
 from workbench import Context, Effect, Event, exposed, registrar, with_caller
 from workbench.errors import ModelError
+from workbench.llm.endpoint import Dialect
 from workbench.llm.messages import Message, Prefix, Reply, Request, RequestConfig
 from workbench.origin import Named, origin_of
 
@@ -27,6 +28,7 @@ NO_MODEL = """No model is configured. Set one in either way:
 
 class Config(BaseModel):
     model: str | None = None
+    context_window: int | None = None
     max_tokens: int | None = None
     temperature: float | None = None
     reasoning_effort: str | None = None
@@ -45,6 +47,7 @@ class Adapter(Protocol):
 class Models:
     def __init__(self, ctx: Context, config: Config) -> None:
         self.adapters: Named[Adapter] = Named("provider")
+        self.dialects: Named[Dialect] = Named("dialect")
         self._ctx = ctx
         self._config = config
         self._checks: dict[object, Callable[[Request], None]] = {}
@@ -52,6 +55,14 @@ class Models:
     @with_caller
     def provider(self, caller: Context, name: str, adapter: Adapter) -> Effect:
         return self.adapters.add(caller, name, adapter)
+
+    @with_caller
+    def dialect(self, caller: Context, name: str, dialect: Dialect) -> Effect:
+        return self.dialects.add(caller, name, dialect)
+
+    def window(self, model: str) -> int | None:
+        """The context window of PROVIDER/MODEL in tokens, or None if it is not known."""
+        return self._config.context_window
 
     @registrar
     def check(self, caller: Context, check: Callable[[Request], None], /) -> Effect:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from workbench.llm.messages import Message, Prefix, RawCall
+from workbench.llm.messages import Image, Message, Prefix, RawCall
 
 if TYPE_CHECKING:
     from workbench.sessions.log import LogEvent
@@ -22,7 +22,7 @@ class History:
             case "request/prefix":
                 self.prefix = Prefix(data["system"], json.dumps(data["tools"]))
             case "user/message":
-                self.messages.append(Message("user", data["text"]))
+                self.messages.append(Message("user", data["text"], images=_images(data)))
             case "context/note":
                 self.messages.append(Message("user", f"<note>\n{data['text']}\n</note>"))
             case "assistant/message":
@@ -32,4 +32,8 @@ class History:
                 )
             case "tool/result" if data["caller"] is None:  # A plugin's own calls are not the model's.
                 text = f"Error: {data['content']}" if data["is_error"] else data["content"]
-                self.messages.append(Message("tool", text, call_id=data["id"]))
+                self.messages.append(Message("tool", text, call_id=data["id"], is_error=data["is_error"]))
+
+
+def _images(data: dict[str, Any]) -> tuple[Image, ...]:
+    return tuple(Image(**image) for image in data.get("images", ()))

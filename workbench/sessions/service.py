@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from workbench import Context, Effect, Event, registrar
+from workbench import Context, Effect, Event, registrar, with_caller
 from workbench.origin import Origin
 from workbench.sessions.log import LOG_EVENTS, LOG_VERSION, LogEvent, Session
 
@@ -36,6 +36,15 @@ class Sessions:
             parent=parent and parent.id,
         )
         return session
+
+    async def begin(self) -> Session:
+        """The session that this launch asks for: a new one, or the one to resume."""
+        return self.create()
+
+    @with_caller
+    def declare(self, caller: Context, type: str, fields: str) -> Effect:
+        """Declare a plugin's own kind of log event, so that others can listen to it."""
+        return caller.declare(Event(type, LogEvent, "emit", f"data: {fields}", permission="observe"))
 
     async def close(self, session: Session) -> None:
         """End whatever lives only as long as this session: its prototypes, its sandbox, its file."""
@@ -91,7 +100,8 @@ class Sessions:
             return
         with self.acting_for(self.open[event.session]):
             self._ctx.emit("session/event", event)
-            if event.type in LOG_EVENTS:
+            topic = self._ctx.kernel.events.topics.get(event.type)
+            if topic and topic.event and topic.listeners:
                 self._ctx.emit(event.type, event)
 
 

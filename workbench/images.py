@@ -1,0 +1,34 @@
+"""Reading an image file to send to a model."""
+
+from __future__ import annotations
+
+import base64
+import re
+from pathlib import Path
+
+from workbench.errors import UsageError
+from workbench.llm.messages import Image
+
+# In base64 that is 5 MB, the lowest of the providers' limits.
+MAX_IMAGE_BYTES = 3_750_000
+SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+
+
+def read_image(path: Path) -> Image:
+    """Its type comes from its bytes: providers refuse a JPEG that is called a PNG."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_IMAGE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read the image {path}: {error.strerror}.") from None
+    if len(data) > MAX_IMAGE_BYTES:
+        raise UsageError(f"The image {path} is over {MAX_IMAGE_BYTES / 1e6:g} MB. Scale it down.")
+    for media_type, signature in SIGNATURES.items():
+        if re.match(signature, data):
+            return Image(media_type, base64.b64encode(data).decode())
+    raise UsageError(f"{path} is not a PNG, JPEG, GIF or WebP image. Convert it to one.")
