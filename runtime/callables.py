@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from runtime.errors import PluginError
@@ -13,6 +13,8 @@ from runtime.errors import PluginError
 
 def accepts(function: Callable[..., object], count: int) -> bool:
     """Whether `function` can be called with `count` positional arguments."""
+    if type(function) is MethodType:
+        return accepts(function.__func__, count + 1)
     if type(function) is FunctionType:
         # inspect.signature would cost more than the rest of a mount together.
         code = function.__code__

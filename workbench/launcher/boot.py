@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -57,6 +58,9 @@ async def run_app(launch: Launch) -> int:
                 f"The profile {launch.profile} has no running app, so nothing was done. "
                 "See the rows named above, or check it with --dump-config."
             )
+        # What start-up made lives as long as the process, so no collection need look at it again.
+        gc.freeze()
+        gc.set_threshold(100_000)
         return await _run_while_mounted(root)
 
 

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 def main() -> NoReturn:
     # Start-up makes many objects and frees few, so collecting during it is wasted time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
