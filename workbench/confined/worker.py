@@ -1,5 +1,7 @@
 """What the fork server imports once, so that each worker starts warm."""
 
+import concurrent.futures.thread  # noqa: F401 (asyncio would import it at the first call of a sync tool)
+
 from sandbox.bridge.functions import LocalFunction
 from sandbox.bridge.guest import serve
 from sandbox.bridge.values import adapter
