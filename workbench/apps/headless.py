@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 
-from runtime import CordisError
 from workbench import Context, LogEvent, TurnResult
 from workbench.apps.progress import progress_line
 from workbench.errors import UsageError
 from workbench.images import read_image
+from workbench.llm.messages import Image
 from workbench.sessions.log import Session
 from workbench.text import printable
 
@@ -26,23 +26,28 @@ class Headless:
         is_command = ctx.commands.knows(None, task)
         if not is_command:
             ctx.llm.model()  # Says how to set one before an empty session is logged.
+        images = tuple(map(read_image, ctx.launch.images))
         if ctx.launch.json:
             ctx.sessions.store(print_event)
         else:
             ctx.on("session/event", print_progress)
         session = await ctx.sessions.begin()
         try:
-            result = await (self._command(session, task) if is_command else self._turn(session, task))
+            result = await (self._command(session, task) if is_command else self._turn(session, task, images))
+        except BaseException:
+            self._say_how_to_go_on(session)
+            raise
         finally:
             await ctx.sessions.close(session)
         if result.answer and not ctx.launch.json:
             print(printable(result.answer))
         if result.error is not None:
-            raise CordisError(result.error)
+            ctx.launch.warn(result.error)
+            self._say_how_to_go_on(session)
+            return 1
         return 0
 
-    async def _turn(self, session: Session, task: str) -> TurnResult:
-        images = tuple(map(read_image, self._ctx.launch.images))
+    async def _turn(self, session: Session, task: str, images: tuple[Image, ...]) -> TurnResult:
         loop = self._ctx.loop
         return await (loop.turn(session, task, images) if images else loop.turn(session, task))
 
@@ -50,6 +55,10 @@ class Headless:
         shown = await self._ctx.commands.run(session, line)
         session.append("command/result", line=line, text=shown)
         return TurnResult(shown)
+
+    def _say_how_to_go_on(self, session: Session) -> None:
+        if session.latest("turn/start") and self._ctx.sessions.resumable:
+            self._ctx.launch.warn(f'To go on with this session: workbench run --resume {session.id} "go on"')
 
 
 def read_task(task: str | None) -> str:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import json
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from workbench.errors import LogError
 from workbench.sessions.history import History
 
 LOG_VERSION = 1
 
 LOG_EVENTS = {
-    "session/start": "{version, id, workspace, parent}",
+    "session/start": "{version, id, workspace, permission, parent, forked_from?}",
+    "session/resume": "{workspace, permission}",
     "session/owner": "{plugin}: the session holds what a plugin did outside any conversation",
     "turn/start": "{turn}",
     "step/start": "{step}",
@@ -22,6 +26,7 @@ LOG_EVENTS = {
     "user/message": "{text}",
     "context/note": "{text}: from the workbench to the model",
     "request/header": "{model, max_tokens, temperature, reasoning_effort, messages}",
+    "request/hash": "{hash, aside}: of the request as the adapter got it",
     "request/retry": "{attempt, wait, error}: the chunks before it are void",
     "assistant/chunk": "{text, reasoning}",
     "assistant/message": "{text, reasoning, calls, finish, usage, opaque}",
@@ -53,6 +58,23 @@ class LogEvent:
         return json.dumps({"seq": self.seq, "time": self.time, "type": self.type, "data": self.data}) + "\n"
 
 
+def new_session_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+
+
+@contextmanager
+def understanding(session_id: str, line: Callable[[], int] | None = None) -> Iterator[None]:
+    """Around code that reads stored events: one with the wrong fields is damage, and not a crash."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        where = f", line {line()}" if line else ""
+        raise LogError(
+            f"The log of {session_id}{where}: an event is damaged ({error!r:.200}). "
+            "Mend it, or fork the session at an earlier step."
+        ) from None
+
+
 class Session:
     def __init__(
         self,
@@ -78,6 +100,14 @@ class Session:
         self.history.feed(event)
         self._announce(event)
         return event
+
+    def restore(self, events: list[LogEvent]) -> None:
+        """Take in stored events. They are neither stored again nor announced."""
+        with understanding(self.id, lambda: len(self.events) + 1):
+            for event in events:
+                self.history.feed(event)
+                self._latest[event.type] = event
+                self.events.append(event)
 
     def latest(self, type: str) -> dict[str, Any]:
         """The data of the last event of this type, or an empty dict."""

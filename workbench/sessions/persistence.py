@@ -2,62 +2,93 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+from contextlib import suppress
 
 from workbench import Context, LogEvent
 from workbench.errors import LogError
+from workbench.launcher.launch import Launch
 from workbench.sessions.log import Session
+from workbench.sessions.logfile import Writer, read_log
+from workbench.sessions.shelf import TITLE_WIDTH, Shelf
+from workbench.text import one_line
 
 inject = ["sessions", "launch"]
 
 
 class LogFiles:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._files: dict[str, int] = {}
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._shelf = Shelf(launch.home)
+        self._writers: dict[str, Writer] = {}
 
     def write(self, event: LogEvent) -> None:
+        line = event.to_line().encode()
         try:
-            file = self._files.get(event.session) or self._open(event.session)
-            _append_whole(file, event.to_line().encode())
+            if event.seq == 0:
+                self._writers[event.session] = Writer.create(self._shelf.path(event.session), line)
+            else:
+                self._writer(event.session).append(line)
             if event.type == "turn/end":
-                os.fsync(file)
+                self._writer(event.session).sync()
         except OSError as error:
-            raise LogError(
-                f"Cannot write the session log in {self._folder}: {error.strerror}. "
-                "Make room there, or set WORKBENCH_HOME to a writable folder."
-            ) from None
+            raise self._unwritable(error) from None
+        if event.type in ("user/message", "session/resume"):
+            with suppress(OSError):  # The event is stored by now, and a listing can do without.
+                self._update_card(event)
+
+    def reopen(self, session_id: str | None) -> list[LogEvent]:
+        shelf = self._shelf
+        path = shelf.latest(self._launch.workspace) if session_id is None else shelf.find(session_id)
+        try:
+            writer = Writer.existing(path)
+            try:
+                events = self._take_over(writer)
+            except BaseException:
+                writer.close()
+                raise
+        except OSError as error:
+            raise self._unwritable(error) from None
+        self._writers[path.stem] = writer
+        return events
 
     def close(self, session: Session) -> None:
-        if session.id in self._files:
-            os.close(self._files.pop(session.id))
+        if session.id in self._writers:
+            self._writers.pop(session.id).close()
 
     def close_all(self) -> None:
-        while self._files:
-            os.close(self._files.popitem()[1])
+        while self._writers:
+            self._writers.popitem()[1].close()
 
-    def _open(self, session_id: str) -> int:
-        self._folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-        self._folder.mkdir(0o700, exist_ok=True)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-        self._files[session_id] = os.open(self._folder / f"{session_id}.jsonl", flags, 0o600)
-        return self._files[session_id]
+    def _writer(self, session_id: str) -> Writer:
+        if session_id not in self._writers:  # This row was restarted while the session was open.
+            self._writers[session_id] = Writer.existing(self._shelf.path(session_id))
+        return self._writers[session_id]
 
+    def _take_over(self, writer: Writer) -> list[LogEvent]:
+        stored = read_log(writer.path)
+        events = stored.whole()
+        if stored.torn:
+            self._launch.warn(
+                f"The log's last line was cut off. It is kept in {writer.set_aside(stored.torn)}."
+            )
+        return events
 
-def _append_whole(file: int, line: bytes) -> None:
-    """On a full disk, take a partial line back, or the next event would be glued to it."""
-    written = 0
-    try:
-        while written < len(line):
-            written += os.write(file, line[written:])
-    except OSError:
-        os.ftruncate(file, os.fstat(file).st_size - written)
-        raise
+    def _update_card(self, event: LogEvent) -> None:
+        if event.type == "session/resume":
+            self._shelf.note(event.session, workspace=event.data["workspace"])
+        elif not self._shelf.listing(event.session).title:
+            self._shelf.note(event.session, title=one_line(event.data["text"], TITLE_WIDTH))
+
+    def _unwritable(self, error: OSError) -> LogError:
+        return LogError(
+            f"Cannot write the session log in {self._shelf.folder}: {error.strerror}. "
+            "Make room there, or set WORKBENCH_HOME to a writable folder."
+        )
 
 
 def apply(ctx: Context) -> None:
-    files = LogFiles(ctx.launch.home / "sessions")
+    files = LogFiles(ctx.launch)
     ctx.defer(files.close_all, "log files")
     ctx.sessions.store(files.write)
+    ctx.sessions.archive(files.reopen)
     ctx.on("session/closed", files.close)

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from workbench import Context, Effect, Event, registrar, with_caller
+from workbench.errors import LogError
 from workbench.origin import Origin
-from workbench.sessions.log import LOG_EVENTS, LOG_VERSION, LogEvent, Session
+from workbench.sessions.log import LOG_EVENTS, LOG_VERSION, LogEvent, Session, new_session_id, understanding
 
 inject = ["launch"]
 
 Store = Callable[[LogEvent], None]
+Reopen = Callable[[str | None], list[LogEvent]]
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed:
+    session: Session
+    moved: bool
+    """It last ran in another workspace."""
 
 
 class Sessions:
@@ -22,24 +30,52 @@ class Sessions:
         self.open: dict[str, Session] = {}
         self._ctx = ctx
         self._stores: dict[object, Store] = {}
+        self._archives: list[Reopen] = []
         self._current: ContextVar[Session | None] = ContextVar("session", default=None)
 
     def create(self, parent: Session | None = None) -> Session:
-        session_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        session_id = new_session_id()
         session = self.open[session_id] = Session(session_id, parent, self._store, self._announce)
-        workspace = str(self._ctx.launch.workspace)
         session.append(
             "session/start",
             version=LOG_VERSION,
             id=session_id,
-            workspace=workspace,
+            **self._setting(),
             parent=parent and parent.id,
         )
         return session
 
     async def begin(self) -> Session:
         """The session that this launch asks for: a new one, or the one to resume."""
-        return self.create()
+        launch = self._ctx.launch
+        if launch.resume is None and not launch.resume_latest:
+            return self.create()
+        return await self.resume(launch.resume)
+
+    @property
+    def resumable(self) -> bool:
+        return bool(self._archives)
+
+    async def resume(self, session_id: str | None = None) -> Session:
+        """Go on with a stored session: by default, the workspace's latest. It may ask a person."""
+        from workbench.sessions.recovery import announce_resume, close_what_is_open
+
+        if not self.resumable:
+            raise LogError("No session can be resumed without the row `persistence`. Turn it on.")
+        events = self._archives[-1](session_id)
+        session = Session(events[0].session, None, self._store, self._announce)
+        self.open[session.id] = session
+        try:
+            session.restore(events)
+            with understanding(session.id):
+                close_what_is_open(session)
+                moved = announce_resume(session, self._setting(), self._ctx.launch.warn)
+            with self.acting_for(session):
+                await self._ctx.serial("session/resumed", Resumed(session, moved))
+        except BaseException:
+            await self.close(session)
+            raise
+        return session
 
     @with_caller
     def declare(self, caller: Context, type: str, fields: str) -> Effect:
@@ -57,6 +93,13 @@ class Sessions:
         """Have `write` keep each event before it takes effect. If it raises, the event did not happen."""
         effect = caller.defer(lambda: self._stores.pop(effect), "session store")
         self._stores[effect] = write
+        return effect
+
+    @registrar
+    def archive(self, caller: Context, reopen: Reopen, /) -> Effect:
+        """`reopen(id)` returns a stored session's events, and keeps other writers out until it closes."""
+        effect = caller.defer(lambda: self._archives.remove(reopen), "session archive")
+        self._archives.append(reopen)
         return effect
 
     @contextmanager
@@ -91,6 +134,10 @@ class Sessions:
             session.append("session/owner", plugin=origin.name)
         return session
 
+    def _setting(self) -> dict[str, str | None]:
+        permissions = self._ctx.get("permissions")
+        return {"workspace": str(self._ctx.launch.workspace), "permission": permissions and permissions.mode}
+
     def _store(self, event: LogEvent) -> None:
         for write in self._stores.values():
             write(event)
@@ -109,6 +156,7 @@ def apply(ctx: Context) -> None:
     ctx.declare(Event("session/event", LogEvent, "emit", "Every log event.", permission="observe"))
     for name, fields in LOG_EVENTS.items():
         ctx.declare(Event(name, LogEvent, "emit", f"data: {fields}", permission="observe"))
+    ctx.declare(Event("session/resumed", Resumed, "serial", "Bring back what lived in this session."))
     ctx.declare(Event("session/closing", Session, "parallel", "Stop what runs for this session."))
     ctx.declare(Event("session/closed", Session, "emit", "The session takes no more events."))
     ctx.provide("sessions", Sessions(ctx))
