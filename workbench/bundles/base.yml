@@ -7,20 +7,17 @@
     # Models
     - {id: network, name: workbench.network}
     - {id: llm, name: workbench.llm.service}
+    - {id: cost, name: workbench.cost.meter}
+    - {id: budget, name: workbench.cost.budget}
     - {id: llm-retry, name: workbench.llm.retry}
     - {id: invariant, name: workbench.sessions.invariant}
-    - id: llm-deepseek
-      name: workbench.llm.chat_completions
-      config:
-        provider: deepseek
-        default_url: https://api.deepseek.com
-        default_model: deepseek-flash
-        key_variable: DEEPSEEK_API_KEY
-        key_required: true
-        always_return_reasoning: true
-        silence: 600 # It may hold a request in its queue for ten minutes.
+    - {id: request-hash, name: workbench.sessions.digest}
+    - {id: llm-chat, name: workbench.llm.chat_completions}
+    - {id: llm-responses, name: workbench.llm.responses}
+    - {id: llm-anthropic, name: workbench.llm.anthropic}
+    - {id: providers, name: workbench.llm.catalogue}
     - id: llm-openai-compatible
-      name: workbench.llm.chat_completions
+      name: workbench.llm.provider
       config: {provider: openai-compatible}
 
     # The agent
@@ -30,7 +27,11 @@
     - {id: tools, name: workbench.tools.registry}
     - {id: briefing, name: workbench.agent.briefing}
     - {id: agent, name: workbench.agent.step}
+    - {id: inbox, name: workbench.agent.inbox}
     - {id: loop, name: workbench.agent.loop}
+    - {id: stalling, name: workbench.agent.stalling}
+    - {id: compaction, name: workbench.compaction.plugin}
+    - {id: command-model, name: workbench.llm.command}
 
     # Policy
     - {id: approval, name: workbench.policy.approval}
@@ -46,6 +47,7 @@
     - {id: tool-bash, name: workbench.toolbox.bash}
     - {id: tool-search, name: "workbench.toolbox.catalogue:Search"}
     - {id: tool-call, name: "workbench.toolbox.catalogue:Call"}
+    - {id: spill, name: workbench.compaction.spill}
 
     # Extending itself
     - {id: storage, name: workbench.confined.storage}

@@ -1,21 +1,28 @@
-"""One provider, as a row."""
+"""One provider, as a row. If the catalogue has its name, the keys that the row leaves out come from there."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, PositiveInt
 
+from runtime.dump import HIDDEN
+from runtime.errors import did_you_mean
 from workbench import Context
 from workbench.errors import ModelError
+from workbench.llm.catalogue_data import CATALOGUE
 from workbench.llm.endpoint import Endpoint
+from workbench.llm.keys import is_key
 from workbench.llm.messages import Reply, Request
 
 inject = ["llm", "launch"]
 
+MIN_SECRET_LENGTH = 8
+"""A shorter key is a placeholder, and hiding it would garble messages."""
+
 
 class Config(BaseModel):
-    provider: str
+    provider: str = Field(pattern=r"^[A-Za-z0-9_.-]+$")
     dialect: str = "chat"
     base_url: str | None = None
     """Wins over WORKBENCH_BASE_URL, which wins over `default_url`."""
@@ -23,45 +30,119 @@ class Config(BaseModel):
     default_model: str | None = None
     key_variable: str = "WORKBENCH_API_KEY"
     key_required: bool = False
+    shared_key: bool = False
+    """The variable has other uses, as HF_TOKEN has, so that it is set does not choose this provider."""
+    context_window: PositiveInt | None = None
+    """For each of its models that `windows` does not name."""
+    windows: dict[str, PositiveInt] = {}
+    max_output: PositiveInt | None = None
+    price_list: str | None = None
+    """Its id in genai-prices, which knows prices and context windows."""
     silence: float = 300.0
     options: dict[str, Any] = {}
 
 
 class Provider:
     def __init__(self, ctx: Context, config: Config) -> None:
-        environ = ctx.launch.environ
+        self.config = config
         self._ctx = ctx
-        self._config = config
-        self._key = environ.get(config.key_variable, "").strip()
-        self._base_url = (
-            config.base_url or environ.get("WORKBENCH_BASE_URL", "").strip() or config.default_url
-        )
+
+    @property
+    def url(self) -> str | None:
+        redirected = self._ctx.launch.environ.get("WORKBENCH_BASE_URL", "").strip()
+        return self.config.base_url or redirected or self.config.default_url
+
+    def key_source(self) -> str | None:
+        """The variable's name, `login`, or None if there is no key."""
+        return self.config.key_variable if self._exported_key() else "login" if self._stored_key() else None
+
+    def is_wanted(self) -> bool:
+        """Whether the user has a key that is meant for this provider and nothing else."""
+        config = self.config
+        if not (config.key_required or config.default_model):
+            return False
+        return bool((not config.shared_key and self._exported_key()) or self._stored_key())
 
     def default_model(self) -> str | None:
-        return self._config.default_model if self._key else None
+        return self.config.default_model if self.is_wanted() else None
 
     def setup_problem(self) -> str | None:
-        config = self._config
-        if config.key_required and not self._key:
-            return f"The provider {config.provider} needs a key: export {config.key_variable}=your-key"
-        if not self._base_url:
+        name, dialect, dialects = self.config.provider, self.config.dialect, self._ctx.llm.dialects
+        if problem := self._key_problem():
+            return problem
+        if not self.url:
             return (
-                f"The provider {config.provider} needs the URL before /chat/completions: "
+                f"The provider {name} needs the URL before /chat/completions, /responses or /messages: "
                 "export WORKBENCH_BASE_URL=http://localhost:8080/v1"
             )
+        if dialects.find(dialect, None) is None:
+            hint = did_you_mean(dialect, dialects.visible(None))
+            return f"No row speaks the dialect {dialect!r}, which the provider {name} needs.{hint}"
         return None
 
     async def stream(self, request: Request, model: str) -> Reply:
-        config = self._config
+        config, key = self.config, self._key()
         dialect = self._ctx.llm.dialects.find(config.dialect, None)
-        if dialect is None:
-            raise ModelError(f"No row speaks the dialect {config.dialect!r}, which {config.provider} needs.")
-        url = str(self._base_url).rstrip("/")
+        if dialect is None or self.url is None:
+            raise ModelError(str(self.setup_problem()))
+        stored = key and not self._exported_key()
         endpoint = Endpoint(
-            config.provider, model, url, self._key, config.key_variable, config.silence, None, config.options
+            provider=config.provider,
+            model=model,
+            base_url=self.url.rstrip("/"),
+            key=key,
+            key_variable=f"the key from `workbench login {config.provider}`"
+            if stored
+            else config.key_variable,
+            silence=config.silence,
+            max_output=config.max_output,
+            options=config.options,
         )
-        return await dialect.value.stream(request, endpoint)
+        try:
+            return await dialect.value.stream(request, endpoint)
+        except ModelError as error:
+            if len(key) >= MIN_SECRET_LENGTH:  # Some servers quote the key that they refuse.
+                error.args = (str(error).replace(key, HIDDEN),)
+            raise
+
+    def _key_problem(self) -> str | None:
+        name, variable, key = self.config.provider, self.config.key_variable, self._key()
+        if self.config.key_required and not key:
+            return (
+                f"The provider {name} needs a key: export {variable}=your-key, or run: workbench login {name}"
+            )
+        if key and not is_key(key):
+            return (
+                f"The key for {name} ({self.key_source()}) is not one word of printable ASCII. Set it again."
+            )
+        if self._exported_key() and not _is_hidden_from_commands(variable):
+            return (
+                f"The agent's commands could read {variable}. Give `key_variable` a name that ends in _KEY, "
+                f"or unset it and run: workbench login {name}"
+            )
+        return None
+
+    def _key(self) -> str:
+        return self._exported_key() or self._stored_key()
+
+    def _exported_key(self) -> str:
+        return self._ctx.launch.environ.get(self.config.key_variable, "").strip()
+
+    def _stored_key(self) -> str:
+        return self._ctx.llm.keys.all().get(self.config.provider, "")
+
+
+def _is_hidden_from_commands(variable: str) -> bool:
+    if variable.endswith("_KEY"):  # Nearly always, and it spares compiling the sandbox's patterns.
+        return True
+    from sandbox.confinement.policy import clean_environment
+
+    return not clean_environment({variable: ""})
 
 
 def apply(ctx: Context, config: Config) -> None:
+    if entry := CATALOGUE.get(config.provider):
+        own = config.model_dump(exclude_unset=True)
+        listed = {**entry, "windows": {}} if config.context_window else entry
+        config = Config(**{**listed, **own})
     ctx.llm.provider(config.provider, Provider(ctx, config))
