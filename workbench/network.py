@@ -52,7 +52,7 @@ class Network:
 
     @asynccontextmanager
     async def open(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, silence: float
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, silence: float | None
     ) -> AsyncIterator[httpx2.Response]:
         """Stream one response. It follows no redirect and sends no cookie: callers share the client."""
         import httpx2

@@ -1,93 +1,102 @@
-"""Encodes a request for chat/completions. Each message is encoded once, however often it is sent."""
+"""Encodes a request for chat/completions."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
-from workbench.llm.messages import Message, Prefix, RawCall, Request
-from workbench.tools.calls import TOOL_NAME, parse_arguments
+from workbench.llm.encoder import CACHE_MARKER, Encoder, Json, data_url
+from workbench.llm.messages import Image, Message, Prefix, Request
 
-
-@dataclass(slots=True)
-class _Sent:
-    """What a session has sent so far, and its bytes. The next request usually only adds to it."""
-
-    prefix: Prefix
-    data: bytearray
-    messages: tuple[Message, ...] = ()
-
-    def begins(self, request: Request) -> bool:
-        return self.prefix == request.prefix and self.messages == request.messages[: len(self.messages)]
+# On this protocol, these refuse tools unless reasoning is turned off by name.
+TOOLS_OR_REASONING = ("gpt-5.6", "gpt-6-sol")
+# These refuse a call that they did not sign, unless it carries the stand-in.
+SIGNS_CALLS = ("gemini", "models/gemini")
+UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-class ChatEncoder:
-    def __init__(self, provider: str, always_return_reasoning: bool) -> None:
-        self._provider = provider
-        self._always_return_reasoning = always_return_reasoning
-        self._sent: dict[str, _Sent] = {}
+@dataclass
+class ChatEncoder(Encoder):
+    always_return_reasoning: bool = False
+    max_tokens_field: str = "max_tokens"
+    nested_effort: bool = False
+    cache_markers: bool = False
+    call_id_pattern: str = field(default=r"[!-~]{1,40}", kw_only=True)
 
-    def body(self, request: Request, model: str) -> bytes:
-        config = request.config
-        options = {
-            "model": model,
-            "stream": True,
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._result_images: list[Image] = []
+
+    def _settings(self, request: Request) -> Json:
+        return {
             "stream_options": {"include_usage": True},
-            "max_tokens": config.max_tokens,
-            "temperature": config.temperature,
-            "reasoning_effort": config.reasoning_effort,
+            self.max_tokens_field: request.config.max_tokens,
+            "temperature": request.config.temperature,
+            "cache_control": CACHE_MARKER if self.cache_markers and not request.aside else None,
+            **self._effort(request),
         }
-        head = _json({name: value for name, value in options.items() if value is not None})
-        # Messages come last, so that each request's bytes extend those of the one before.
-        return b"".join([head[:-1], self._conversation(request), b"]}"])
 
-    def forget(self, session_id: str) -> None:
-        self._sent.pop(session_id, None)
+    def _effort(self, request: Request) -> Json:
+        effort = request.config.reasoning_effort
+        if effort is None:
+            either_or = self._model.startswith(TOOLS_OR_REASONING) and request.prefix.tools != "[]"
+            return {"reasoning_effort": "none"} if either_or else {}
+        if self.nested_effort:
+            return {"reasoning": {"effort": effort}}
+        if effort == "none" and self.always_return_reasoning:  # DeepSeek's form has a switch for this.
+            return {"thinking": {"type": "disabled"}}
+        return {"reasoning_effort": effort}
 
-    def _conversation(self, request: Request) -> bytearray:
-        sent = self._sent.get(request.config.session)
-        if sent is None or not sent.begins(request):
-            sent = _Sent(request.prefix, bytearray(_opening(request.prefix)))
-        for message in request.messages[len(sent.messages) :]:
-            sent.data += (b"" if sent.data.endswith(b"[") else b",") + self._encode(message)
-        sent.messages = request.messages
-        if not request.aside:
-            self._sent[request.config.session] = sent
-        return sent.data
+    def _opening(self, prefix: Prefix) -> Json:
+        tools = [{"type": "function", "function": tool} for tool in json.loads(prefix.tools)]
+        marked = [{"type": "text", "text": prefix.system, "cache_control": CACHE_MARKER}]
+        system = {"role": "system", "content": marked if self.cache_markers else prefix.system}
+        return ({"tools": tools} if tools else {}) | {"messages": [system] if prefix.system else []}
 
-    def _encode(self, message: Message) -> bytes:
-        fields: dict[str, Any] = {"role": message.role, "content": message.text}
-        if message.role == "tool":
-            fields["tool_call_id"] = message.call_id
-        if message.role == "assistant":
-            fields |= self._reasoning(message)
+    def _add(self, message: Message, opaque: Json) -> None:
+        if message.role == "user":
+            self._append([_user(message.text, message.images)])
+        elif message.role == "assistant":
+            self._append([self._assistant(message, opaque)])
+        else:
+            self._add_result(message)
+
+    def _add_result(self, message: Message) -> None:
+        self._append([{"role": "tool", "content": message.text, "tool_call_id": message.call_id}])
+        # A result cannot hold an image, and nothing may come between two results.
+        self._result_images += message.images
+        if self._result_images and not self._ids.unanswered:
+            self._append([_user("The images that the tools returned:", tuple(self._result_images))])
+            self._result_images.clear()
+
+    def _assistant(self, message: Message, opaque: Json) -> Json:
+        fields: Json = {"role": "assistant", "content": message.text}
+        if self.always_return_reasoning:
+            fields["reasoning_content"] = message.reasoning if opaque else ""
+        elif opaque.get("details"):
+            fields["reasoning_details"] = opaque["details"]
+        elif opaque.get("field"):
+            fields[opaque["field"]] = message.reasoning
         if message.calls:
-            fields["tool_calls"] = [_call(call) for call in message.calls]
-        return _json(fields)
+            fields["tool_calls"] = self._calls(message, opaque.get("extras", []))
+        return fields
 
-    def _reasoning(self, message: Message) -> dict[str, str]:
-        source = json.loads(message.opaque or "{}")
-        ours = source.get("provider") == self._provider
-        if self._always_return_reasoning:
-            return {"reasoning_content": message.reasoning if ours else ""}
-        return {source["field"]: message.reasoning} if ours and source["field"] else {}
-
-
-def _opening(prefix: Prefix) -> bytes:
-    tools = [{"type": "function", "function": tool} for tool in json.loads(prefix.tools)]
-    system = _json({"role": "system", "content": prefix.system}) if prefix.system else b""
-    return (b',"tools":' + _json(tools) if tools else b"") + b',"messages":[' + system
-
-
-def _call(call: RawCall) -> dict[str, Any]:
-    """Servers refuse a history that holds a malformed call, even one that the model made."""
-    name = call.name if TOOL_NAME.fullmatch(call.name) else "invalid_name"
-    arguments = (
-        call.arguments if call.arguments.strip() and parse_arguments(call.arguments) is not None else "{}"
-    )
-    return {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
+    def _calls(self, message: Message, extras: list[Json | None]) -> list[Json]:
+        calls: list[Json] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.calls
+        ]
+        if not extras and self._model.startswith(SIGNS_CALLS):
+            extras = [UNSIGNED]
+        for call, extra in zip(calls, extras, strict=False):
+            if extra:
+                call["extra_content"] = extra
+        return calls
 
 
-def _json(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "replace")
+def _user(text: str, images: tuple[Image, ...]) -> Json:
+    if not images:
+        return {"role": "user", "content": text}
+    parts: list[Json] = [{"type": "text", "text": text}] if text.strip() else []
+    parts += [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in images]
+    return {"role": "user", "content": parts}

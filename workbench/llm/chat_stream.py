@@ -3,94 +3,45 @@
 from __future__ import annotations
 
 import json
-import os
-from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import from_json
-
 from workbench.errors import ModelError
-from workbench.llm.failures import stream_failure
-from workbench.llm.messages import RawCall, Reply
-from workbench.llm.sse import EventSplitter
+from workbench.llm.assembler import Assembler, PartialCall, token_counts
+from workbench.llm.endpoint import Endpoint
 
-COMPLETE = (None, "stop", "tool_calls", "function_call", "eos", "end_turn")
-
-
-@dataclass(slots=True)
-class _Call:
-    id: str = ""
-    name: str = ""
-    arguments: list[str] = field(default_factory=list)
+COMPLETE = ("stop", "tool_calls", "function_call", "eos", "end_turn")
+# The types of reasoning detail that come in pieces, and the field that the pieces are in.
+PIECED = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
-class ChatStream:
-    def __init__(self) -> None:
-        self.done = False
-        self.events = 0
-        self._splitter = EventSplitter()
-        self._text: list[str] = []
-        self._reasoning: list[str] = []
+class ChatStream(Assembler):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
         self._reasoning_field = ""
-        self._calls: list[_Call] = []
-        self._by_index: dict[object, _Call] = {}
-        self._finish: str | None = None
-        self._usage: dict[str, Any] = {}
+        self._details: list[dict[str, Any]] = []
+        self._position_of_index: dict[object, int] = {}
+        self._extras: dict[int, Any] = {}
+        """Gemini's thought signatures, by the position of the call."""
 
-    def feed(self, data: bytes) -> tuple[str, str]:
-        """Take bytes cut anywhere, and return the text and the reasoning that they add."""
-        text_before, reasoning_before = len(self._text), len(self._reasoning)
-        self._take(self._splitter.feed(data))
-        return "".join(self._text[text_before:]), "".join(self._reasoning[reasoning_before:])
+    def _end_marker(self) -> None:
+        self.done = True
 
-    def reply(self, provider: str) -> Reply:
-        self._take(self._splitter.close())
-        if not self.done:
-            raise ModelError("The provider's stream ended before the reply did.", retryable=True)
-        if self._finish in ("insufficient_system_resource", "error"):
-            raise ModelError(f"The provider cut the reply short ({self._finish}).", retryable=True)
-        text, calls = _whole(self._text), self._raw_calls()
-        finish = "stop" if self._finish in COMPLETE else str(self._finish)
-        if finish == "stop" and not calls and not text.strip():
-            raise ModelError("The model's reply was empty.", retryable=True)
-        opaque = json.dumps({"provider": provider, "field": self._reasoning_field}) if self._reasoning else ""
-        return Reply(text, _whole(self._reasoning), calls, finish, self._token_counts(), opaque)
-
-    def _take(self, events: list[bytes]) -> None:
-        self.events += len(events)
-        for event in events:
-            try:
-                chunk = from_json(event)
-            except ValueError:
-                chunk = self._unusual(event.strip())
-            try:
-                self._add_chunk(chunk)
-            except (AttributeError, TypeError, KeyError):
-                raise ModelError(
-                    f"The provider sent a malformed event: {event[:200]!r}", retryable=True
-                ) from None
-
-    def _unusual(self, event: bytes) -> Any:
-        if event in (b"[DONE]", b""):
-            self.done = self.done or bool(event)
-            return {}
-        try:
-            return json.loads(event)  # Unlike the fast parser, it takes half of a surrogate pair.
-        except (ValueError, RecursionError):
-            return None
-
-    def _add_chunk(self, chunk: dict[str, Any]) -> None:
-        if chunk.get("error"):
-            raise stream_failure(chunk["error"])
-        if usage := chunk.get("usage"):
+    def _add(self, event: dict[str, Any]) -> None:
+        if usage := event.get("usage"):
             self._usage = {**usage}
-        for choice in chunk.get("choices") or ():
-            self._finish = choice.get("finish_reason") or self._finish
+        for choice in event.get("choices") or ():
             delta = choice.get("delta") or {}
             if content := delta.get("content"):
                 self._add_content(content)
             if len(delta) > 1 or not content:
                 self._add_rest(delta)
+            if finish := choice.get("finish_reason"):
+                self._add_finish(str(finish))
+
+    def _add_finish(self, finish: str) -> None:
+        if finish in ("insufficient_system_resource", "error"):
+            raise ModelError(f"The provider cut the reply short ({finish}).", retryable=True)
+        self._finish = "stop" if finish in COMPLETE else finish
 
     def _add_content(self, content: str | list[dict[str, Any]]) -> None:
         if isinstance(content, str):
@@ -103,47 +54,68 @@ class ChatStream:
                 self._text.append(str(part.get("text", "")))
 
     def _add_rest(self, delta: dict[str, Any]) -> None:
-        for name in ("reasoning_content", "reasoning"):
-            if piece := delta.get(name):
-                self._reasoning.append(str(piece))
-                self._reasoning_field = name
-                break
+        name = "reasoning_content" if delta.get("reasoning_content") else "reasoning"
+        if piece := delta.get(name):
+            self._reasoning.append(str(piece))
+            self._reasoning_field = name
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail, already_shown=bool(piece))
         if refusal := delta.get("refusal"):
             self._text.append(str(refusal))
         for fragment in delta.get("tool_calls") or ():
-            call, function = self._call_for(fragment), fragment.get("function") or {}
-            call.id = call.id or str(fragment.get("id") or "")
-            call.name = call.name or str(function.get("name") or "")
-            if arguments := function.get("arguments"):
-                call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+            self._add_fragment(fragment)
+        if extra := delta.get("extra_content"):  # On no call of its own, it signs the first.
+            self._extras.setdefault(0, extra)
 
-    def _call_for(self, fragment: dict[str, Any]) -> _Call:
+    def _add_detail(self, detail: dict[str, Any], already_shown: bool) -> None:
+        name, last = PIECED.get(detail.get("type", "")), self._details[-1] if self._details else {}
+        if name and detail.get(name) and not already_shown:
+            self._reasoning.append(str(detail[name]))
+        same_block = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if name and same_block and not (last.get("signature") and detail.get(name)):
+            joined = (last.get(name) or "") + (detail.get(name) or "")
+            last |= {key: value for key, value in detail.items() if value} | {name: joined}
+        else:
+            self._details.append({**detail})
+
+    def _add_fragment(self, fragment: dict[str, Any]) -> None:
+        position, function = self._position(fragment), fragment.get("function") or {}
+        call = self._calls[position]
+        call.id = call.id or str(fragment.get("id") or "")
+        call.name = call.name or str(function.get("name") or "")
+        if arguments := function.get("arguments"):
+            call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        if extra := fragment.get("extra_content"):
+            self._extras[position] = extra
+
+    def _position(self, fragment: dict[str, Any]) -> int:
         """The index is a key, and may be absent. A new id starts a new call."""
-        index, call_id = fragment.get("index"), fragment.get("id")
-        call = self._by_index.get(index) if index is not None or not self._calls else self._calls[-1]
-        if call is None or (call_id and call.id and call_id != call.id):
-            call = self._by_index[index] = _Call()
-            self._calls.append(call)
-        return call
+        index, last = fragment.get("index"), len(self._calls) - 1
+        position = last if index is None else self._position_of_index.get(index, -1)
+        if position < 0 or _starts_another(fragment, self._calls[position]):
+            position = self._position_of_index[index] = last + 1
+            self._calls.append(PartialCall())
+        return position
 
-    def _raw_calls(self) -> tuple[RawCall, ...]:
-        calls: dict[str, RawCall] = {}
-        for call in self._calls:
-            # A result finds its call by id, so each needs one of its own.
-            call_id = call.id if call.id and call.id not in calls else f"call_{os.urandom(8).hex()}"
-            calls[call_id] = RawCall(call_id, call.name, _whole(call.arguments))
-        return tuple(calls.values())
+    def _kept(self) -> dict[str, Any]:
+        extras = [self._extras.get(position) for position in range(len(self._calls))]
+        kept = {"field": self._reasoning_field, "details": self._details, "extras": any(extras) and extras}
+        return {name: value for name, value in kept.items() if value}
 
-    def _token_counts(self) -> dict[str, Any]:
-        details = self._usage.get("prompt_tokens_details")
-        cached = details.get("cached_tokens") if isinstance(details, dict) else None
-        return {
-            "input_tokens": self._usage.get("prompt_tokens"),
-            "cached_tokens": cached or self._usage.get("prompt_cache_hit_tokens"),
-            "output_tokens": self._usage.get("completion_tokens"),
-        }
+    def _token_counts(self) -> dict[str, int | None]:
+        usage, details = self._usage, self._usage.get("prompt_tokens_details") or {}
+        cached = usage.get("prompt_cache_hit_tokens") or details.get("cached_tokens")
+        return token_counts(
+            usage.get("prompt_tokens"),
+            cached,
+            details.get("cache_write_tokens"),
+            usage.get("completion_tokens"),
+        )
 
 
-def _whole(pieces: list[str]) -> str:
-    """Join pieces, mending a surrogate pair that was split between two of them."""
-    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def _starts_another(fragment: dict[str, Any], call: PartialCall) -> bool:
+    if fragment.get("id") and call.id:
+        return bool(fragment["id"] != call.id)
+    # Gemini may send whole calls with neither an index nor an id.
+    named = (fragment.get("function") or {}).get("name")
+    return bool(named and call.name and not call.id and fragment.get("index") is None)

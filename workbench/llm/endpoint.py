@@ -25,6 +25,10 @@ class Endpoint:
     options: Mapping[str, Any] = field(default_factory=dict)
     """How this provider departs from the dialect's usual form."""
 
+    def chosen(self, *names: str) -> dict[str, Any]:
+        """Those of the named options that the provider sets."""
+        return {name: self.options[name] for name in names if self.options.get(name) is not None}
+
 
 class Dialect(Protocol):
     async def stream(self, request: Request, endpoint: Endpoint) -> Reply: ...

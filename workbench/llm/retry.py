@@ -23,6 +23,11 @@ class Config(BaseModel):
     first_wait: float = 0.5
 
 
+def _backoff(config: Config, attempt: int) -> float:
+    doubled = config.first_wait * 2.0 ** min(attempt - 1, 30)
+    return min(doubled, LONGEST_BACKOFF) * random.uniform(0.75, 1)
+
+
 def apply(ctx: Context, config: Config) -> None:
     @ctx.on("llm/stream")
     async def retry(request: Request, next: Callable[[], Awaitable[Reply]]) -> Reply:
@@ -30,12 +35,13 @@ def apply(ctx: Context, config: Config) -> None:
             try:
                 return await next()
             except ModelError as error:
-                backoff = min(config.first_wait * 2 ** (attempt - 1), LONGEST_BACKOFF) * random.uniform(
-                    0.75, 1
-                )
-                wait = backoff if error.retry_after is None else error.retry_after
-                if not error.retryable or wait > LONGEST_WAIT:
+                if not error.retryable:
                     raise
+                wait = _backoff(config, attempt) if error.retry_after is None else error.retry_after
+                if wait > LONGEST_WAIT:
+                    raise ModelError(
+                        f"{error} It asks for a wait of {wait:,.0f} s. Try again then."
+                    ) from None
                 session = ctx.sessions.open[request.config.session]
                 session.append("request/retry", attempt=attempt, wait=round(wait, 2), error=str(error))
             await asyncio.sleep(wait)

@@ -45,6 +45,7 @@ class Received:
     body: bytes
     headers: dict[str, str]
     at: float
+    path: str = ""
 
 
 class ScriptedModel:
@@ -113,7 +114,7 @@ def _handler(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers["content-length"]))
             headers = {name.lower(): value for name, value in self.headers.items()}
-            response = model.respond(Received(body, headers, time.perf_counter()))
+            response = model.respond(Received(body, headers, time.perf_counter(), self.path))
             self.send_response(response.status)
             fixed = {"content-type": "text/event-stream", "content-length": str(len(response.body))}
             for name, value in {**fixed, **response.headers}.items():

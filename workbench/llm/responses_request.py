@@ -1,0 +1,65 @@
+"""Encodes a request for the Responses API. The server stores nothing, so every item is sent again."""
+
+from __future__ import annotations
+
+import json
+
+from workbench.llm.encoder import Encoder, Json, data_url, laid_out
+from workbench.llm.messages import Message, Prefix, RawCall, Request
+
+
+class ResponsesEncoder(Encoder):
+    def _settings(self, request: Request) -> Json:
+        config, effort = request.config, request.config.reasoning_effort
+        return {
+            "store": False,
+            "include": ["reasoning.encrypted_content"],
+            "prompt_cache_key": config.session,
+            "max_output_tokens": config.max_tokens,
+            "temperature": config.temperature,
+            # A model that does not reason refuses the field, so it is sent only when asked for.
+            "reasoning": {"effort": effort, "summary": "auto"} if effort else None,
+        }
+
+    def _opening(self, prefix: Prefix) -> Json:
+        # Strict mode, which is the default, would make every optional argument required.
+        tools = [{"type": "function", **tool, "strict": False} for tool in json.loads(prefix.tools)]
+        fields = {"tools": tools, "instructions": prefix.system}
+        return {name: value for name, value in fields.items() if value} | {"input": []}
+
+    def _add(self, message: Message, opaque: Json) -> None:
+        if message.role == "user":
+            self._append([{"role": "user", "content": _content(message)}])
+        elif message.role == "tool":
+            output = _content(message)
+            self._append([{"type": "function_call_output", "call_id": message.call_id, "output": output}])
+        else:
+            items = [fields | _item(part) for fields, part in laid_out(message, opaque.get("items", []))]
+            while items[-1]["type"] == "reasoning":  # It is refused without the item that it led to.
+                items.pop()
+            self._append(items)
+
+
+def _item(part: str | RawCall | None) -> Json:
+    match part:
+        case str():
+            content = [{"type": "output_text", "text": part, "annotations": []}]
+            return {"type": "message", "role": "assistant", "status": "completed", "content": content}
+        case RawCall():
+            return {
+                "type": "function_call",
+                "call_id": part.id,
+                "name": part.name,
+                "arguments": part.arguments,
+            }
+    return {}
+
+
+def _content(message: Message) -> str | list[Json]:
+    if not message.images:
+        return message.text
+    text = [{"type": "input_text", "text": message.text}] if message.text.strip() else []
+    images = [
+        {"type": "input_image", "image_url": data_url(image), "detail": "auto"} for image in message.images
+    ]
+    return [*text, *images]
