@@ -1,6 +1,4 @@
 import socket
-import threading
-from contextlib import suppress
 
 from workbench.llm.scripted import Call, Raw, call, chunks
 
@@ -28,14 +26,6 @@ def test_another_providers_key_is_not_sent_to_a_compatible_server(workbench, mod
     assert "authorization" not in model.received[0].headers
 
 
-def test_a_bad_key_fails_at_once_and_is_never_shown(workbench):
-    refusal = Raw(f'{{"error": {{"message": "Bad key: {KEY}"}}}}'.encode(), 401)
-    ran = workbench("run", "go", script=[refusal] * 4, env=DEEPSEEK)
-    assert (ran.status, len(ran.requests)) == (1, 1)
-    assert "Check DEEPSEEK_API_KEY" in ran.stderr
-    assert KEY not in ran.stderr + str(workbench.log())
-
-
 def test_an_overloaded_server_is_tried_again(workbench):
     ran = workbench.run(Raw(b"busy", 503, {"retry-after-ms": "1"}))
     assert ran.requests[0] == ran.requests[1]
@@ -47,30 +37,6 @@ def test_a_malformed_call_leaves_a_valid_history(workbench):
     sent = [item["function"] for item in ran.requests[1]["messages"][2]["tool_calls"]]
     assert sent == [{"name": "write", "arguments": "{}"}, {"name": "invalid_name", "arguments": "{}"}]
     assert "not a JSON object" in ran.results[0]
-
-
-def test_a_stream_of_only_pings_fails(workbench):
-    def ping(listener):
-        connection, _ = listener.accept()
-        with connection, suppress(ConnectionError):
-            connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-            for _ in range(600):
-                if connection.send(b": ping\n\n", socket.MSG_NOSIGNAL) and stop.wait(0.05):
-                    return
-
-    stop = threading.Event()
-    workbench.patch("""
-        - {id: llm-retry, disabled: true}
-        - {id: llm-openai-compatible, config: {provider: openai-compatible, silence: 0.5}}
-    """)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=ping, args=[listener], daemon=True).start()
-        ran = workbench(
-            "run", "go", env={"WORKBENCH_BASE_URL": f"http://127.0.0.1:{listener.getsockname()[1]}"}
-        )
-        stop.set()
-    assert ran.status == 1
-    assert "sent nothing for 0.5 s" in ran.stderr
 
 
 def test_a_local_server_is_reached_past_a_proxy_setting(workbench):

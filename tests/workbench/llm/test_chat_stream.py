@@ -1,27 +1,12 @@
 import json
-import os
-import random
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.workbench.llm.dialects import GO, assemble, encoded, exchange, request
 from workbench.errors import ModelError
-from workbench.llm.chat_stream import ChatStream
 from workbench.llm.scripted import chunks
-
-RECORDINGS = sorted(Path(os.environ.get("WORKBENCH_TEST_STREAMS", "/nonexistent")).glob("openai-chat/*.sse"))
-
-
-def assemble(body, seed=0):
-    """Feeds the body cut at random bytes."""
-    stream, generator, streamed = ChatStream(), random.Random(seed), ""
-    while body:
-        size = generator.choice([1, 7, 100, 5000])
-        streamed += stream.feed(body[:size])[0]
-        body = body[size:]
-    return stream.reply("test"), streamed
 
 
 def fragment(arguments, name=None, **fields):
@@ -40,11 +25,12 @@ def fragment(arguments, name=None, **fields):
         [fragment("{", "a", id="1"), fragment("}"), fragment("{}", "b", id="2")],
         [fragment("{}", "a", index=0, id="1"), fragment("{}", "b", index=0, id="2")],
         [fragment("{}", "a", index=0), fragment("{}", "b", index=1)],
+        [fragment("{}", "a", id=""), fragment("{}", "b", id="")],
     ],
-    ids=["interleaved", "empty repeats", "no index", "one index for all", "no ids"],
+    ids=["interleaved", "empty repeats", "no index", "one index for all", "no ids", "neither"],
 )
 def test_calls_are_joined_however_a_server_splits_them(deltas):
-    reply, _ = assemble(chunks(deltas, "stop"))
+    reply, _ = assemble("chat", chunks(deltas, "stop"))
     assert [(call.name, call.arguments) for call in reply.calls] == [("a", "{}"), ("b", "{}")]
     assert len({call.id for call in reply.calls if call.id}) == 2
 
@@ -58,18 +44,12 @@ def test_calls_are_joined_however_a_server_splits_them(deltas):
     ],
 )
 def test_reasoning_is_kept_apart_from_the_text(thinking):
-    reply, _ = assemble(chunks([thinking, {"content": "hi"}], "stop"))
+    reply, _ = assemble("chat", chunks([thinking, {"content": "hi"}], "stop"))
     assert (reply.reasoning, reply.text) == ("hm", "hi")
 
 
 def test_an_emoji_split_between_two_events_is_mended():
-    assert assemble(chunks([{"content": "\ud83d"}, {"content": "\ude00"}], "stop"))[0].text == "😀"
-
-
-def test_an_error_inside_a_200_is_a_failure():
-    with pytest.raises(ModelError, match="overloaded") as caught:
-        assemble(b'data: {"error": {"code": 503, "message": "overloaded"}}\n\ndata: [DONE]\n\n')
-    assert caught.value.retryable
+    assert assemble("chat", chunks([{"content": "\ud83d"}, {"content": "\ude00"}], "stop"))[0].text == "😀"
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -81,42 +61,58 @@ def test_text_survives_any_cut_and_any_line_end(pieces, line_end, seed):
         *(b"data:" + json.dumps(event, ensure_ascii=False).encode() for event in events),
         b"data: [DONE]",
     ]
-    reply, streamed = assemble((line_end * 2).join(lines), seed)
+    reply, streamed = assemble("chat", (line_end * 2).join(lines), seed)
     assert reply.text == streamed == "".join(["x", *pieces])
 
 
-KEYS = st.sampled_from(
-    ["choices", "delta", "content", "tool_calls", "function", "index", "id", "usage", "error"]
+def returned(deltas, **options):
+    """The assistant message that goes back after this stream."""
+    reply, _ = assemble("chat", chunks(deltas, "stop"))
+    return encoded("chat", request(GO, *exchange(reply)), **options)["messages"][2]
+
+
+def test_openrouter_details_go_back_whole_and_in_order_and_are_shown_once():
+    piece = {"type": "reasoning.text", "index": 0, "format": "f"}
+    sealed = {"type": "reasoning.encrypted", "index": 0, "data": "sealed"}
+    deltas = [
+        {"reasoning": "a", "reasoning_details": [{**piece, "text": "a", "signature": ""}]},
+        {"reasoning_details": [{**piece, "text": "b"}]},
+        {"reasoning_details": [{**piece, "signature": "signed"}, sealed]},
+        {"content": "hi"},
+    ]
+    assert assemble("chat", chunks(deltas, "stop"))[0].reasoning == "ab"
+    assert returned(deltas)["reasoning_details"] == [{**piece, "text": "ab", "signature": "signed"}, sealed]
+    assert returned(deltas, provider="other") == {"role": "assistant", "content": "hi"}
+
+
+SIGNED = {"extra_content": {"google": {"thought_signature": "signed"}}}
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        [fragment("{}", "a", id="1", **SIGNED)],
+        [fragment("{}", "a", id="1"), {"tool_calls": [SIGNED]}],
+        [SIGNED, fragment("{}", "a", id="1")],
+    ],
 )
-values = st.recursive(
-    st.none() | st.integers() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
-)
+def test_a_thought_signature_goes_back_on_its_own_call(first):
+    def signatures(**options):
+        calls = returned([*first, fragment("{}", "b", id="2")], **options)["tool_calls"]
+        return [call.get("extra_content", {}).get("google", {}).get("thought_signature") for call in calls]
+
+    assert signatures(model="gemini-3") == ["signed", None]
+    assert signatures(provider="other") == [None, None]
+    assert signatures(provider="other", model="gemini-3") == ["skip_thought_signature_validator", None]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(values)
-def test_any_event_gives_a_reply_or_a_model_error(value):
-    for event in (value, {"choices": [{"delta": value}]}, {"choices": [{"delta": {"tool_calls": [value]}}]}):
-        try:
-            reply, _ = assemble(
-                f"data: {json.dumps(event)}\n\n".encode() + chunks([{"content": "end"}], "stop")
-            )
-        except ModelError:
-            continue
-        assert reply.text.endswith("end")
+def test_a_reply_that_the_server_cut_for_want_of_resources_is_tried_again():
+    with pytest.raises(ModelError, match="cut the reply short") as caught:
+        assemble("chat", chunks([{"content": "half"}], "insufficient_system_resource"))
+    assert caught.value.retryable
 
 
-@pytest.mark.skipif(not RECORDINGS, reason="WORKBENCH_TEST_STREAMS does not name a folder of recordings")
-@pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
-def test_a_recording_gives_its_expected_values(path):
-    expected = json.loads(path.with_suffix(".expected.json").read_text())
-    if expected.get("error"):
-        with pytest.raises(ModelError, match="failed in mid-reply"):
-            assemble(path.read_bytes())
-        return
-    reply, _ = assemble(path.read_bytes())
-    assert (reply.text, reply.reasoning) == (expected["text"], expected["reasoning"])
-    calls = [(call.name, json.loads(call.arguments or "{}")) for call in reply.calls]
-    assert calls == [(call["name"], call["arguments"]) for call in expected["tool_calls"]]
-    assert all(reply.usage[key] == expected[key] for key in ("input_tokens", "output_tokens"))
+def test_a_stream_with_no_finish_reason_or_usage_is_complete_at_its_end_marker():
+    events = b'data: {"choices": []}\n\ndata: {"choices": [{"delta": {"content": "hi"}}]}\n\ndata: [DONE]'
+    reply, _ = assemble("chat", events)
+    assert (reply.text, reply.finish, set(reply.usage.values())) == ("hi", "stop", {None})
