@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 
 from tests.harness import Workbench
 from workbench.llm.scripted import ScriptedModel
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
