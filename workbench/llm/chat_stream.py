@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from workbench.errors import ModelError
-from workbench.llm.assembler import Assembler, PartialCall, token_counts
+from workbench.llm.assembler import Assembler, PartialCall, token_counts, whole
 from workbench.llm.endpoint import Endpoint
 
 COMPLETE = ("stop", "tool_calls", "function_call", "eos", "end_turn")
@@ -18,7 +18,8 @@ class ChatStream(Assembler):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._reasoning_field = ""
-        self._details: list[dict[str, Any]] = []
+        self._details: list[tuple[dict[str, Any], list[str]]] = []
+        """OpenRouter's blocks of reasoning, each with the pieces of its text."""
         self._position_of_index: dict[object, int] = {}
         self._extras: dict[int, Any] = {}
         """Gemini's thought signatures, by the position of the call."""
@@ -68,15 +69,17 @@ class ChatStream(Assembler):
             self._extras.setdefault(0, extra)
 
     def _add_detail(self, detail: dict[str, Any], already_shown: bool) -> None:
-        name, last = PIECED.get(detail.get("type", "")), self._details[-1] if self._details else {}
-        if name and detail.get(name) and not already_shown:
-            self._reasoning.append(str(detail[name]))
-        same_block = all(last.get(key) == detail.get(key) for key in ("type", "index"))
-        if name and same_block and not (last.get("signature") and detail.get(name)):
-            joined = (last.get(name) or "") + (detail.get(name) or "")
-            last |= {key: value for key, value in detail.items() if value} | {name: joined}
+        name = PIECED.get(detail.get("type", ""))
+        piece = str(detail.get(name) or "") if name else ""
+        if not already_shown:
+            self._reasoning.append(piece)
+        last, pieces = self._details[-1] if self._details else ({}, [])
+        same_block = (last.get("type"), last.get("index")) == (detail.get("type"), detail.get("index"))
+        if name and same_block and not (piece and last.get("signature")):
+            last |= {key: value for key, value in detail.items() if value}
+            pieces.append(piece)
         else:
-            self._details.append({**detail})
+            self._details.append(({**detail}, [piece]))
 
     def _add_fragment(self, fragment: dict[str, Any]) -> None:
         position, function = self._position(fragment), fragment.get("function") or {}
@@ -99,7 +102,11 @@ class ChatStream(Assembler):
 
     def _kept(self) -> dict[str, Any]:
         extras = [self._extras.get(position) for position in range(len(self._calls))]
-        kept = {"field": self._reasoning_field, "details": self._details, "extras": any(extras) and extras}
+        details = [
+            detail | {PIECED[detail["type"]]: whole(pieces)} if any(pieces) else detail
+            for detail, pieces in self._details
+        ]
+        kept = {"field": self._reasoning_field, "details": details, "extras": any(extras) and extras}
         return {name: value for name, value in kept.items() if value}
 
     def _token_counts(self) -> dict[str, int | None]:

@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,8 @@ from workbench.llm.messages import Image, Message, Prefix, RawCall, Request
 from workbench.tools.calls import TOOL_NAME, parse_arguments
 
 Json = dict[str, Any]
+Part = tuple[Json, str | RawCall | None]
+"""The provider's own fields, and the text or the call that they go with, if any."""
 
 CACHE_MARKER = {"type": "ephemeral"}
 # Stands for a user message with nothing in it, which several providers refuse.
@@ -109,26 +111,27 @@ class Encoder(ABC):
         return RawCall(self._ids.call(call.id), name, call.arguments if parses else "{}")
 
 
-def laid_out(message: Message, layout: list[Json]) -> Iterator[tuple[Json, str | RawCall | None]]:
-    """An assistant message's parts in the provider's own order, each with the provider's fields for it.
+def laid_out(message: Message, layout: list[Json]) -> list[Part]:
+    """An assistant message's parts in the provider's own order.
 
     The layout holds opaque parts whole. For text and calls it holds only a place, so that
     what is sent is what the log says, and is stored once.
     """
     text, calls = message.text, list(message.calls)
-    for part in layout:
-        if "text" in part:
-            piece, text = text[: part["text"]], text[part["text"] :]
-            if piece.strip():
-                yield part["fields"], piece
-        elif "call" not in part:
-            yield part["fields"], None
+    parts: list[Part] = []
+    for place in layout:
+        if "text" in place:
+            piece, text = text[: place["text"]], text[place["text"] :]
+            parts += [(place["fields"], piece)] if piece.strip() else []
+        elif "call" not in place:
+            parts.append((place["fields"], None))
         elif calls:
-            yield part["fields"], calls.pop(0)
-    if text.strip():
-        yield {}, text
-    for call in calls:
-        yield {}, call
+            parts.append((place["fields"], calls.pop(0)))
+    parts += [({}, text)] if text.strip() else []
+    parts += [({}, call) for call in calls]
+    while parts and parts[-1][1] is None:  # Reasoning that led to nothing is refused.
+        parts.pop()
+    return parts
 
 
 def data_url(image: Image) -> str:

@@ -27,7 +27,7 @@ class Endpoint:
 
     def chosen(self, *names: str) -> dict[str, Any]:
         """Those of the named options that the provider sets."""
-        return {name: self.options[name] for name in names if self.options.get(name) is not None}
+        return {name: self.options[name] for name in names if name in self.options}
 
 
 class Dialect(Protocol):

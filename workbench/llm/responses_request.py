@@ -7,6 +7,8 @@ import json
 from workbench.llm.encoder import Encoder, Json, data_url, laid_out
 from workbench.llm.messages import Message, Prefix, RawCall, Request
 
+ASSISTANT = {"type": "message", "role": "assistant"}
+
 
 class ResponsesEncoder(Encoder):
     def _settings(self, request: Request) -> Json:
@@ -34,25 +36,25 @@ class ResponsesEncoder(Encoder):
             output = _content(message)
             self._append([{"type": "function_call_output", "call_id": message.call_id, "output": output}])
         else:
-            items = [fields | _item(part) for fields, part in laid_out(message, opaque.get("items", []))]
-            while items[-1]["type"] == "reasoning":  # It is refused without the item that it led to.
-                items.pop()
-            self._append(items)
+            self._append(_item(*part) for part in laid_out(message, opaque.get("items", [])))
 
 
-def _item(part: str | RawCall | None) -> Json:
+def _item(fields: Json, part: str | RawCall | None) -> Json:
     match part:
-        case str():
+        case str() if "id" in fields:
             content = [{"type": "output_text", "text": part, "annotations": []}]
-            return {"type": "message", "role": "assistant", "status": "completed", "content": content}
-        case RawCall():
-            return {
-                "type": "function_call",
-                "call_id": part.id,
-                "name": part.name,
-                "arguments": part.arguments,
+            return fields | {
+                "type": "message",
+                "role": "assistant",
+                "status": "completed",
+                "content": content,
             }
-    return {}
+        case str():  # The form above is for the provider's own output, and needs its id.
+            return fields | ASSISTANT | {"content": part}
+        case RawCall():
+            call = {"call_id": part.id, "name": part.name, "arguments": part.arguments}
+            return fields | {"type": "function_call", **call}
+    return fields
 
 
 def _content(message: Message) -> str | list[Json]:

@@ -13,6 +13,7 @@ from workbench.errors import ModelError
 from workbench.llm.endpoint import Endpoint
 from workbench.llm.failures import MAX_ERROR_BYTES, status_failure
 from workbench.llm.messages import Reply, Request
+from workbench.llm.wire_options import check_options
 from workbench.network import NetworkError
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class WireDialect(ABC):
             raise error from None
 
     async def _exchange(self, request: Request, endpoint: Endpoint) -> Reply:
+        check_options(endpoint)
         url, silence = endpoint.base_url + self.path, endpoint.silence
         body = self._encoder_for(request, endpoint).body(request, endpoint.model)
         assembler = self.assembler(endpoint)

@@ -1,13 +1,27 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.workbench.llm.dialects import DIALECTS, ENCODERS, GO, STRICT, assemble, encoded, exchange, request
+from tests.workbench.llm.dialects import (
+    DIALECTS,
+    ENCODERS,
+    ENDPOINT,
+    GO,
+    STRICT,
+    assemble,
+    encoded,
+    exchange,
+    request,
+)
+from workbench.errors import ModelError
 from workbench.llm import encoder
+from workbench.llm.catalogue_data import CATALOGUE
 from workbench.llm.messages import Image, Message, RawCall
 from workbench.llm.scripted import call
+from workbench.llm.wire_options import check_options
 
 MARKER = {"type": "ephemeral"}
 IMAGE = Image("image/png", "AAAA")
@@ -156,3 +170,22 @@ def test_caching_is_asked_for_where_it_is_not_automatic():
     assert router["cache_control"] == router["messages"][0]["content"][0]["cache_control"] == MARKER
     assert "cache_control" not in json.dumps(encoded("chat", request(GO)))
     assert encoded("responses", request(GO))["prompt_cache_key"] == "s"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cache_marker": True}, "Did you mean 'cache_markers'"),
+        ({"cache_markers": "no"}, "must be true or false"),
+        ({"fixed_body": "seed=1"}, "must be a mapping"),
+        ({"call_id_pattern": "["}, "must be a regular expression"),
+    ],
+)
+def test_a_slip_in_the_options_is_named(options, message):
+    with pytest.raises(ModelError, match=message):
+        check_options(replace(ENDPOINT, options=options))
+
+
+def test_every_provider_in_the_catalogue_has_valid_options():
+    for name, entry in CATALOGUE.items():
+        assert check_options(replace(ENDPOINT, provider=name, options=entry.get("options", {}))) is None

@@ -149,6 +149,14 @@ def test_messages_blocks_may_be_open_at_once_and_go_back_in_order():
     ]
 
 
+def test_thinking_that_the_cap_cut_off_does_not_go_back():
+    events = block_events(0, {"type": "text", "text": "so"})
+    events += block_events(1, {"type": "thinking", "thinking": "unsigned", "signature": ""})
+    reply, _ = assemble("anthropic", message_stream(events, "max_tokens"))
+    sent = encoded("anthropic", request(GO, *exchange(reply), GO))["messages"][1]
+    assert sent["content"] == [{"type": "text", "text": "so"}]
+
+
 def places(value):
     """Each (container, key) inside a JSON value."""
     for key in value.keys() if isinstance(value, dict) else range(len(value)):

@@ -50,7 +50,7 @@ def _check_block(block):
 
 
 def _check_thinking(blocks, signature):
-    """Thinking may be removed whole. Otherwise it comes back as it was made, under the prefix it was made under."""
+    """Thinking may be removed whole. Otherwise neither it nor anything before it may change."""
     thinking = [block for block in blocks if "thinking" in block["type"]]
     if thinking:
         require(

@@ -31,7 +31,8 @@ def check(body, headers):
             require(
                 _reasoning_of(item["id"]) in ids[:position], "an item without its required reasoning item"
             )
-        if item.get("role") == "assistant":
+        if item.get("role") == "assistant" and not isinstance(item["content"], str):
+            require({"id", "status"} <= item.keys(), "an output message needs its id and status")
             require(all(part["type"] == "output_text" for part in item["content"]), "expected output_text")
     _check_calls(items)
 
