@@ -64,7 +64,7 @@ class CommandLine:
 def shared_options() -> Parser:
     parser = Parser("workbench", add_help=False, usage="workbench [OPTIONS] [COMMAND] ...")
     add = parser.add_argument
-    add("--profile", metavar="NAME", help="chat, headless, minimal, or one of your own")
+    add("--profile", metavar="NAME", help="chat, web, headless, minimal, or one of your own")
     add("--patch", metavar="FILE", action="append", default=[], help="stack a patch file on top; repeatable")
     add("--model", metavar="PROVIDER/MODEL", help="the model for this run")
     add(

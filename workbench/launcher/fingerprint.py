@@ -20,7 +20,7 @@ from workbench.packages.catalogue import Catalogue
 VERSION = 1
 DIGITS = 32
 # The profiles that a command chooses by itself. They share one fingerprint, which covers them all.
-TOGETHER = ("chat", "headless")
+TOGETHER = ("chat", "headless", "web")
 
 
 def fingerprint(layers: Layers, sourced: list[Layer]) -> str:

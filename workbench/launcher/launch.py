@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from workbench.text import printable
 
@@ -30,6 +30,8 @@ class Launch:
     task: str | None = None
     images: tuple[Path, ...] = ()
     json: bool = False
+    app_options: Mapping[str, Any] = field(default_factory=dict)
+    """What a subcommand passes on to its app, such as the web app's port."""
     effort: str | None = None
     budget: Mapping[str, float] = field(default_factory=dict)
     """Limits from the command line, by their key on the row `budget`."""

@@ -20,6 +20,7 @@ from workbench.packages.installed import inserted, installed_layers
 BUNDLES = Path(__file__).parent.parent / "bundles"
 PROFILES = {
     "chat": ("base", "chat"),
+    "web": ("base", "web"),
     "headless": ("base", "headless"),
     "minimal": ("base", "headless", "minimal"),
 }
