@@ -1,0 +1,21 @@
+"""First run: the page /setup, and the routes that list, test and set the model."""
+
+from __future__ import annotations
+
+from fastapi import APIRouter
+
+from workbench import Context
+from workbench.web.setup.models import ModelList, list_models
+
+inject = ["web", "llm", "launch"]
+
+
+def apply(ctx: Context) -> None:
+    router = APIRouter(tags=["models"])
+
+    @router.get("/models")
+    async def models() -> ModelList:
+        """The current model, the others that are usable, and every provider. No server is asked."""
+        return list_models(ctx.llm)
+
+    ctx.web.routes(router)
