@@ -1,0 +1,1 @@
+"""The Chat view, and the `conversations` service under it."""

@@ -1,0 +1,81 @@
+"""The routes that drive a conversation."""
+
+from __future__ import annotations
+
+from fastapi import APIRouter
+from pydantic import Base64Bytes, BaseModel, Field
+
+from workbench import Context, Input
+from workbench.errors import UsageError
+from workbench.policy.approval import Answer
+from workbench.web.chat.conversation import Conversation, Delivery
+from workbench.web.chat.service import Conversations
+
+MAX_IMAGES = 6
+
+
+class Settings(BaseModel):
+    model: str | None = Field(None, pattern=r"^\S{1,200}$")
+    permission: str | None = None
+
+
+class Message(BaseModel):
+    text: str = ""
+    images: list[Base64Bytes] = Field([], max_length=MAX_IMAGES)
+    """PNG, JPEG, GIF or WebP files, in base64."""
+    mode: Delivery = "steer"
+    """If a turn is running: say it at that turn's next step, or start another turn with it afterwards."""
+
+
+class NewSession(Settings, Message):
+    pass
+
+
+class Created(BaseModel):
+    id: str
+
+
+class Verdict(BaseModel):
+    answer: Answer
+
+
+def conversation_routes(ctx: Context, conversations: Conversations) -> APIRouter:
+    router = APIRouter(prefix="/sessions", tags=["chat"])
+
+    def checked(message: Message) -> Input:
+        if not message.text.strip():
+            raise UsageError("The message has no text.")
+        return Input(message.text, "user")
+
+    def deliver(conversation: Conversation, message: Input, mode: Delivery) -> None:
+        if ctx.commands.looks_like_one(message.text):
+            conversation.command(message.text.strip())
+        else:
+            conversation.say(message, mode)
+
+    @router.post("")
+    async def create_session(body: NewSession) -> Created:
+        """Begin a session and, if there is text, its first turn."""
+        message = checked(body) if body.text or body.images else None
+        conversation = await conversations.create(body.model)
+        if message:
+            deliver(conversation, message, body.mode)
+        return Created(id=conversation.session.id)
+
+    @router.post("/{session_id}/messages", status_code=204)
+    async def send_message(session_id: str, body: Message) -> None:
+        """Say something, or run a slash command. A stored session is resumed. It does not wait for the turn."""
+        message = checked(body)
+        deliver(await conversations.open(session_id), message, body.mode)
+
+    @router.post("/{session_id}/stop", status_code=204)
+    async def stop(session_id: str) -> None:
+        """Stop whatever runs in the session, and wait until it has."""
+        await conversations.stop(session_id)
+
+    @router.post("/{session_id}/questions/{question_id}", status_code=204)
+    async def answer(session_id: str, question_id: str, body: Verdict) -> None:
+        """Answer an open question. The session's `view` stream gives its id."""
+        conversations.questions.answer(session_id, question_id, body.answer)
+
+    return router

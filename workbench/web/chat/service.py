@@ -1,0 +1,148 @@
+"""The `conversations` service: the sessions that the web app runs, several at once."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel, NonNegativeInt, PositiveFloat
+
+from runtime import CordisError
+from workbench import Context, Input
+from workbench.sessions.log import Session
+from workbench.sessions.shelf import Shelf
+from workbench.web.chat.conversation import Conversation
+from workbench.web.chat.questions import Questions
+
+Status = Literal["idle", "running", "waiting"]
+
+
+class Config(BaseModel):
+    idle_seconds: PositiveFloat = 900
+    """A session that has logged nothing for so long is closed. The next message resumes it."""
+    max_idle: NonNegativeInt = 16
+    """Of more idle sessions than this, the oldest are closed sooner."""
+
+
+class Conversations:
+    def __init__(self, ctx: Context, config: Config) -> None:
+        self.questions = Questions(self.changed)
+        self.shelf = Shelf(ctx.launch.home)
+        self.closed = False
+        self._ctx = ctx
+        self._config = config
+        self._held: dict[str, Conversation] = {}
+        self._opening: dict[str, asyncio.Future[Conversation]] = {}
+        self._closing: dict[str, asyncio.Future[None]] = {}
+        self._watchers: dict[str, set[asyncio.Event]] = {}
+
+    async def start(self, text: str, model: str | None = None) -> Session:
+        """Begin a session, and a turn in it. It returns at once."""
+        conversation = await self.create(model)
+        conversation.say(Input(text, "user"), "queue")
+        return conversation.session
+
+    async def create(self, model: str | None = None) -> Conversation:
+        llm = self._ctx.llm
+        llm.adapter(model or llm.model())
+        if model:
+            llm.choices.check_allowed()
+        conversation = self._hold(self._ctx.sessions.create())
+        if model:
+            llm.choices.make(conversation.session, "model", model)
+        return conversation
+
+    async def open(self, session_id: str) -> Conversation:
+        """Resume the session, unless it is held already. That may wait for a person."""
+        if closing := self._closing.get(session_id):
+            await asyncio.wait([closing])
+        if session_id in self._held:
+            return self._held[session_id]
+        if session_id not in self._opening:
+            self._opening[session_id] = opening = asyncio.ensure_future(self._resume(session_id))
+            opening.add_done_callback(lambda _: (self._opening.pop(session_id), self.changed(session_id)))
+        await asyncio.wait([opening := self._opening[session_id]])
+        if opening.cancelled():
+            raise CordisError("The session was stopped before it had resumed. Nothing was sent.")
+        return opening.result()
+
+    async def stop(self, session_id: str) -> None:
+        if opening := self._opening.get(session_id):
+            opening.cancel()
+            await asyncio.wait([opening])
+        if conversation := self._held.get(session_id):
+            await conversation.stop()
+
+    async def release(self, session_id: str) -> None:
+        """Stop the session and close its log, which ends its sandbox and its prototypes."""
+        await self.stop(session_id)
+        if conversation := self._held.pop(session_id, None):
+            self._closing[session_id] = asyncio.ensure_future(self._close(conversation))
+        if closing := self._closing.get(session_id):
+            await asyncio.shield(closing)
+
+    def status(self, session_id: str) -> Status:
+        if self.questions.of(session_id):
+            return "waiting"
+        conversation = self._held.get(session_id)
+        return "running" if session_id in self._opening or (conversation and conversation.busy) else "idle"
+
+    def changed(self, session_id: str) -> None:
+        self.wake(session_id)
+        self._ctx.web.changed("sessions")
+
+    def wake(self, session_id: str) -> None:
+        for event in self._watchers.get(session_id, ()):
+            event.set()
+
+    @contextmanager
+    def watching(self, session_id: str) -> Iterator[asyncio.Event]:
+        """An event that is set whenever there may be something new to show."""
+        watchers = self._watchers.setdefault(session_id, set())
+        watchers.add(event := asyncio.Event())
+        try:
+            yield event
+        finally:
+            watchers.discard(event)
+            if not watchers:
+                del self._watchers[session_id]
+
+    async def release_idle(self) -> None:
+        def quiet_for(conversation: Conversation) -> float:
+            return time.time() - conversation.session.events[-1].time
+
+        idle = sorted((item for item in self._held.values() if not item.busy), key=quiet_for)
+        for rank, item in enumerate(idle):
+            due = rank >= self._config.max_idle or quiet_for(item) >= self._config.idle_seconds
+            if due and self.status(item.session.id) == "idle":
+                await self.release(item.session.id)
+
+    async def close(self) -> None:
+        self.closed = True
+        for session_id in self._watchers:
+            self.wake(session_id)
+        await asyncio.gather(*map(self.release, {*self._held, *self._opening, *self._closing}))
+
+    def _hold(self, session: Session) -> Conversation:
+        held = self._held[session.id] = Conversation(self._ctx, session, partial(self.changed, session.id))
+        self.changed(session.id)
+        return held
+
+    async def _resume(self, session_id: str) -> Conversation:
+        if self.shelf.find(session_id).stem != session_id:
+            raise CordisError("Give the session's whole id.")
+        if session_id in self._ctx.sessions.open:
+            raise CordisError("A plugin is running this session. Fork it to carry on from here.")
+        return self._hold(await self._ctx.sessions.resume(session_id))
+
+    async def _close(self, conversation: Conversation) -> None:
+        try:
+            await conversation.stop()
+            await self._ctx.sessions.close(conversation.session)
+        finally:
+            del self._closing[conversation.session.id]
+            self.changed(conversation.session.id)
