@@ -1,6 +1,7 @@
 """A session's commands and file operations, all in one sandbox."""
 
 import asyncio
+import codecs
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from sandbox.shell.output import HEAD_BYTES, TAIL_BYTES
 from sandbox.shell.sandbox import Sandbox
 
 T = TypeVar("T")
+Watcher = Callable[[str], None]
 
 _ATTEMPTS = 3
 _MAX_OUTPUT = HEAD_BYTES + TAIL_BYTES + 5000  # with room for the marker line
@@ -51,13 +53,14 @@ class Shell:
         if not self.closed and (self._startup is None or self._startup.failed):
             self._startup = Startup(self._replace_sandbox())
 
-    async def run(self, command: str, timeout: float) -> Completed:
+    async def run(self, command: str, timeout: float, watcher: Watcher | None = None) -> Completed:
         """Run `bash -c command` in the workspace, and return when that shell exits.
 
         What it leaves in the background lives on. A timeout or a cancellation ends its whole tree.
+        `watcher` gets pieces of the output meanwhile.
         """
         script = command.encode(errors="replace")
-        code, output = await self._in_sandbox(lambda sandbox: self._run(sandbox, script, timeout))
+        code, output = await self._in_sandbox(lambda sandbox: self._run(sandbox, script, timeout, watcher))
         notices, self._notices = tuple(dict.fromkeys(self._notices)), []
         return Completed(code, output.decode(errors="replace"), notices)
 
@@ -112,13 +115,15 @@ class Shell:
         self._sandbox = await self._probe.sandbox(self.policy)
         return self._sandbox
 
-    async def _run(self, sandbox: Sandbox, script: bytes, timeout: float) -> tuple[int | None, bytes]:
+    async def _run(
+        self, sandbox: Sandbox, script: bytes, timeout: float, watcher: Watcher | None
+    ) -> tuple[int | None, bytes]:
         undo = sandbox.layout.workspace.undo
         span = sandbox.layout.span(sandbox.hold.unheld(sandbox.layout))
         self._notices += undo.begin(span, self._unattended)
         try:
             async with sandbox.runner() as runner:
-                return await _converse(sandbox, runner, script, timeout)
+                return await _converse(sandbox, runner, script, timeout, watcher)
         except Unheard:
             raise
         except ConnectionError:
@@ -153,12 +158,12 @@ def _needs_replacing(sandbox: Sandbox) -> bool:
 
 
 async def _converse(
-    sandbox: Sandbox, runner: Channel, script: bytes, timeout: float
+    sandbox: Sandbox, runner: Channel, script: bytes, timeout: float, watcher: Watcher | None
 ) -> tuple[int | None, bytes]:
     try:
         async with asyncio.timeout(timeout):
-            await runner.send({"do": "run"}, script)
-            reply, output = await runner.receive(_MAX_OUTPUT)
+            await runner.send({"do": "run", "watched": watcher is not None}, script)
+            reply, output = await _last_word(runner, watcher)
     except TimeoutError:
         return None, await _interrupt(sandbox, runner)
     except asyncio.CancelledError:
@@ -169,12 +174,22 @@ async def _converse(
     return code, output
 
 
+async def _last_word(runner: Channel, watcher: Watcher | None) -> tuple[Header, bytes]:
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")  # a piece may end inside a character
+    while True:
+        reply, body = await runner.receive(_MAX_OUTPUT)
+        if "piece" not in reply:
+            return reply, body
+        if watcher:
+            watcher(decoder.decode(body))
+
+
 async def _interrupt(sandbox: Sandbox, runner: Channel) -> bytes:
     """End the command's tree, and return what it had printed."""
     runner.hang_up()
     with suppress(ConnectionError, TimeoutError):
         async with asyncio.timeout(STOP_SECONDS):
-            return (await runner.receive(_MAX_OUTPUT))[1]
+            return (await _last_word(runner, None))[1]
     await sandbox.close()
     return b""
 

@@ -44,7 +44,7 @@ class Command:
         """The shell's exit status. If the host hangs up first, end the whole tree and return None."""
         code = None
         while code is None:
-            ready = self._select(host)
+            ready = self._select(host, output.live.flush() if output.live else None)
             if self._pipe in ready:
                 output.add(self._read(_CHUNK))
             if self._family in ready and (status := self._family.reap().get(self._pid)) is not None:
@@ -70,9 +70,9 @@ class Command:
             self._read(_CHUNK)
             self._family.reap()
 
-    def _select(self, host: socket.socket) -> list[object]:
+    def _select(self, host: socket.socket, timeout: float | None = None) -> list[object]:
         sources = [host, self._family, self._pipe] if self._pipe_open else [host, self._family]
-        return select.select(sources, [], [])[0]  # type: ignore[type-var]
+        return select.select(sources, [], [], timeout)[0]  # type: ignore[type-var]
 
     def _read(self, size: int) -> bytes:
         with suppress(BlockingIOError):

@@ -1,13 +1,19 @@
 """Keep a command's output within bounds: its head and tail in memory, the rest in a capped file."""
 
 import os
+import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 HEAD_BYTES = 15_000
 TAIL_BYTES = 15_000
 MAX_SPILL_BYTES = 64 << 20
 MAX_SPILL_FILES = 8
+LIVE_SECONDS = 0.1
+LIVE_BYTES = 8_000
+"""A watcher gets at most this much in every LIVE_SECONDS: the latest."""
+LEFT_OUT = b"\n[...]\n"
 
 
 class Spills:
@@ -26,8 +32,33 @@ class Spills:
         return path, os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
 
 
+class Live:
+    """Passes output on while the command runs. One that ends within LIVE_SECONDS sends nothing."""
+
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self._send = send
+        self._waiting = b""
+        self._due = time.monotonic() + LIVE_SECONDS
+
+    def add(self, chunk: bytes) -> None:
+        self._waiting += chunk
+        if len(self._waiting) > LIVE_BYTES:
+            self._waiting = LEFT_OUT + self._waiting[len(LEFT_OUT) - LIVE_BYTES :]
+
+    def flush(self) -> float | None:
+        """Send what is due. Returns the seconds until more is, or None if nothing waits."""
+        if not self._waiting:
+            return None
+        if (now := time.monotonic()) < self._due:
+            return self._due - now
+        self._send(self._waiting)
+        self._waiting, self._due = b"", now + LIVE_SECONDS
+        return None
+
+
 class Output:
-    def __init__(self, spills: Spills) -> None:
+    def __init__(self, spills: Spills, live: Live | None = None) -> None:
+        self.live = live
         self._spills = spills
         self._kept = bytearray()
         self._total = 0
@@ -35,6 +66,8 @@ class Output:
         self._spilled = 0
 
     def add(self, chunk: bytes) -> None:
+        if self.live:
+            self.live.add(chunk)
         was_whole = self._total == len(self._kept)
         self._total += len(chunk)
         self._kept += chunk

@@ -17,7 +17,7 @@ from sandbox.confinement.view import View
 from sandbox.confinement.wire import Header
 from sandbox.shell import files
 from sandbox.shell.command import Command
-from sandbox.shell.output import Output, Spills
+from sandbox.shell.output import Live, Output, Spills
 
 _CANNOT_RUN = 126
 
@@ -36,11 +36,11 @@ class Runner:
                 if request["do"] == "probe":
                     wire.send(self._host, {"escapes": attempts.escapes(request["canaries"])})
                 elif request["do"] == "run":
-                    self._run(body)
+                    self._run(body, watched=request["watched"])
                 else:
                     wire.send(self._host, *self._on_file(request, body))
 
-    def _run(self, script: bytes) -> None:
+    def _run(self, script: bytes, watched: bool) -> None:
         settings = self._settings
         try:
             os.chdir(settings["workspace"])
@@ -48,12 +48,16 @@ class Runner:
         except (OSError, ValueError) as error:
             wire.send(self._host, {"code": _CANNOT_RUN}, os.fsencode(f"cannot run the command: {error}\n"))
             return
-        output = Output(self._spills)
+        output = Output(self._spills, Live(self._send_piece) if watched else None)
         code = command.wait(self._host, output)
         wire.send(self._host, {"code": code, "lingers": command.lingers}, output.finish())
         if command.lingers:
             command.linger(self._host)
             raise SystemExit
+
+    def _send_piece(self, piece: bytes) -> None:
+        with suppress(ConnectionError):  # the wait sees that the host has gone, and ends the command's tree
+            wire.send(self._host, {"piece": True}, piece)
 
     def _on_file(self, request: Header, data: bytes) -> tuple[Header, bytes]:
         try:

@@ -36,6 +36,7 @@
     # Policy
     - {id: approval, name: workbench.policy.approval}
     - {id: permissions, name: workbench.policy.permissions}
+    - {id: command-permission, name: workbench.policy.command}
     - {id: sandbox, name: workbench.policy.sandbox}
     - {id: fs, name: workbench.policy.files}
     - {id: subprocess, name: workbench.policy.processes}

@@ -58,7 +58,7 @@ class Confined:
     def permitted(self, source: PluginSource, origin: Origin) -> Origin:
         """`origin` with the source's permissions. In a read-only session, writing is never one of them."""
         permissions = with_implied(source.permissions)
-        if not self._ctx.permissions.may_write:
+        if not self._ctx.permissions.may_write(self._ctx.sessions.open.get(origin.session or "")):
             permissions -= {"workspace:write"}
         return replace(origin, permissions=permissions)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -29,6 +30,8 @@ class Question:
     rule: str | None = None
     """Exactly what a yes for the session would cover. It is shown before it is stored."""
     offer_network: bool = False
+    link: str | None = None
+    """The path of a page in the web app that shows more, such as /wish/NAME."""
 
     @property
     def answers(self) -> list[Answer]:
@@ -44,8 +47,8 @@ class Approval:
         self._ctx = ctx
         self._people: list[Person] = []
         self._rules: dict[str, set[str]] = {}
-        self._one_at_a_time = asyncio.Lock()
-        ctx.on("session/closed", lambda session: self._rules.pop(session.id, None))
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        ctx.on("session/closed", self._close_session)
 
     @property
     def present(self) -> bool:
@@ -54,13 +57,17 @@ class Approval:
 
     @registrar
     def answerer(self, caller: Context, person: Person, /) -> Effect:
-        """An app that can put a question to a person registers the function that does."""
+        """An app that can put a question to a person registers the function that does.
+
+        Inside it, `ctx.sessions.current()` is the session that asks.
+        """
         effect = caller.defer(lambda: self._people.remove(person), "approval answerer")
         self._people.append(person)
         return effect
 
     async def ask(self, session: Session, question: Question) -> Answer:
-        async with self._one_at_a_time:
+        """A session and its children ask one question at a time. Other sessions do not wait for them."""
+        async with self._turns[session.lineage[-1]]:
             rules = self._rules.setdefault(session.id, set())
             if question.rule in rules:
                 return Answer.SESSION
@@ -68,12 +75,20 @@ class Approval:
             session.append("approval/asked", title=question.title, rule=question.rule)
             answer = Answer.NO
             try:
-                answer = await self._put(question)
+                with self._ctx.sessions.acting_for(session):
+                    answer = await self._put(question)
             finally:
                 session.append("approval/answered", title=question.title, answer=answer.value)
             if answer is Answer.SESSION and question.rule:
                 rules.add(question.rule)
             return answer
+
+    def forget_rules(self, session: Session) -> None:
+        self._rules.pop(session.id, None)
+
+    def _close_session(self, session: Session) -> None:
+        self.forget_rules(session)
+        self._turns.pop(session.id, None)
 
     async def _put(self, question: Question) -> Answer:
         if not self._people:

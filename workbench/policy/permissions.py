@@ -1,18 +1,32 @@
-"""The `permissions` service: the session's mode, and what a prototype may have without asking."""
+"""The `permissions` service: each session's mode, and what a prototype may have without asking."""
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Collection
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 from pydantic import BaseModel, field_validator
 
-from workbench import Context
-from workbench.errors import Refused
+from runtime.errors import did_you_mean
+from workbench import Context, Event
+from workbench.errors import Refused, UsageError
+from workbench.origin import origin_of
 from workbench.policy.approval import Answer, Question, ask, somebody_present
-from workbench.policy.vocabulary import WITHOUT_ASKING, Mode, in_plain_words, permission_problem
+from workbench.policy.locks import locked_at
+from workbench.policy.vocabulary import (
+    MODES,
+    WITHOUT_ASKING,
+    Mode,
+    in_plain_words,
+    narrowest,
+    permission_problem,
+    wider,
+)
 from workbench.sessions.log import Session
 
-inject = ["prompt", "launch"]
+inject = ["prompt", "launch", "sessions"]
 
 BRIEFINGS = {
     "read-only": "Permission mode: read-only. Nothing can be written but $TMPDIR, and there is no network.",
@@ -20,10 +34,41 @@ BRIEFINGS = {
     "and there is no network.",
     "danger-full-access": "Permission mode: danger-full-access. Commands and file tools are not confined.",
 }
-DANGER = (
-    "danger-full-access: the model's commands and file tools run unconfined. They can read your keys, "
+UNCONFINED = (
+    "The model's commands and file tools run unconfined. They can read your keys, "
     "use the network, change any file of yours, and approve wishes."
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    mode: Mode
+    label: str
+    description: str
+
+
+CHOICES = (
+    Choice(
+        "read-only", "Read only", "The agent can look, but cannot change the workspace or use the network."
+    ),
+    Choice(
+        "workspace-write",
+        "Workspace write",
+        "The agent can change the workspace, and asks for anything more.",
+    ),
+    Choice("danger-full-access", "Full access (danger)", UNCONFINED),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class ModeChange:
+    session: Session
+    before: Mode
+    after: Mode
+
+    @property
+    def narrows(self) -> bool:
+        return wider(self.before, self.after)
 
 
 class Config(BaseModel):
@@ -43,12 +88,84 @@ class Config(BaseModel):
 class Permissions:
     def __init__(self, ctx: Context, config: Config) -> None:
         self.mode = config.mode
+        """This launch's mode, which a session has until a person selects another."""
+        self.ever_unconfined = config.mode == "danger-full-access"
+        """Whether any session has had danger-full-access since the start."""
+        self.held_back = ContextVar("held_back", default=False)
+        """Set around what a plugin's read-only worker asks for: that is read-only in every session."""
         self._ctx = ctx
+        self._selected_here: set[str] = set()
         self._free = WITHOUT_ASKING | set(config.allow)
+        ctx.on("session/closed", lambda session: self._selected_here.discard(session.id))
 
-    @property
-    def may_write(self) -> bool:
-        return self.mode != "read-only"
+    def mode_of(self, session: Session | None) -> Mode:
+        """A child follows its parent, and can only have less. With no session, it is this launch's mode."""
+        if self.held_back.get():
+            return "read-only"
+        if session is None:
+            return self.mode
+        if len(session.lineage) == 1:
+            return self._selected(session) or self.mode
+        ceiling = self._parent_mode(session)
+        return narrowest(self._selected(session) or ceiling, ceiling)
+
+    def may_write(self, session: Session | None) -> bool:
+        return self.mode_of(session) != "read-only"
+
+    def choices(self) -> list[Choice]:
+        """What a person can select, narrowest first. With the row locked, only this launch's mode."""
+        locked = locked_at(self._ctx)
+        return [choice for choice in CHOICES if not locked or choice.mode == self.mode]
+
+    async def select(self, session: Session, mode: str) -> None:
+        """Carry out a person's choice. It returns once what ran under a wider mode has ended."""
+        if mode not in MODES:
+            hint = did_you_mean(mode, MODES) or f" They are: {', '.join(MODES)}."
+            raise UsageError(f"There is no permission mode {mode[:80]!r}.{hint}")
+        ctx = self._ctx
+        if mode == self.mode_of(session):
+            return
+        self._check_allowed(session, mode)
+        family = [other for other in ctx.sessions.open.values() if session.id in other.lineage]
+        before = [self.mode_of(member) for member in family]
+        session.append("permission/selected", mode=mode)
+        self._selected_here.add(session.id)
+        self.ever_unconfined |= mode == "danger-full-access"
+        ctx.prompt.sections.version += 1  # So that the model is told at its next step, also within a turn.
+        changes = [ModeChange(one, was, self.mode_of(one)) for one, was in zip(family, before, strict=True)]
+        # Shielded, because a page that hangs up must not leave the wider mode's processes running.
+        await asyncio.shield(asyncio.gather(*map(self._enforce, changes)))
+
+    def _check_allowed(self, session: Session, mode: Mode) -> None:
+        if where := locked_at(self._ctx):
+            raise Refused(f"The permission mode cannot change: the row `permissions` is locked by {where}.")
+        if len(session.lineage) > 1 and wider(mode, ceiling := self._parent_mode(session)):
+            raise Refused(f"A child session cannot have more than its parent, which has {ceiling}.")
+        if wider(mode, self.mode_of(session)) and not somebody_present(self._ctx):
+            raise Refused(
+                f"Only a person can widen the mode, and nobody is here. Start with --permission {mode}."
+            )
+
+    async def _enforce(self, change: ModeChange) -> None:
+        if change.narrows and (approval := self._ctx.get("approval")):
+            approval.forget_rules(change.session)
+        if change.before != change.after:
+            await self._ctx.parallel("permission/changed", change)
+
+    def _parent_mode(self, session: Session) -> Mode:
+        parent = self._ctx.sessions.open.get(session.lineage[1])
+        return self.mode_of(parent) if parent else "read-only"
+
+    def _selected(self, session: Session) -> Mode | None:
+        """A choice that is only in the log can narrow this launch's mode, and never widen it."""
+        mode: Mode | None = session.latest("permission/selected").get("mode")
+        if mode not in MODES or locked_at(self._ctx):
+            return None
+        if session.id in self._selected_here:
+            return mode
+        launch = self._ctx.launch
+        outranked = launch.permission and (launch.resume or launch.resume_latest)
+        return None if outranked else narrowest(mode, self.mode)
 
     async def grant(self, session: Session, name: str, permissions: Collection[str], source: str) -> None:
         """Return if the prototype may run with these permissions, asking a person where that is needed."""
@@ -76,6 +193,9 @@ class Permissions:
 
 def apply(ctx: Context, config: Config) -> None:
     if config.mode == "danger-full-access":
-        ctx.launch.warn(DANGER)
-    ctx.prompt.section("permissions", BRIEFINGS[config.mode])
-    ctx.provide("permissions", Permissions(ctx, config))
+        ctx.launch.warn(f"danger-full-access: {UNCONFINED}")
+    permissions, origin = Permissions(ctx, config), origin_of(ctx)
+    ctx.sessions.declare("permission/selected", "{mode}: a person's choice for this session")
+    ctx.declare(Event("permission/changed", ModeChange, "parallel", "End what the new mode does not allow."))
+    ctx.prompt.section("permissions", lambda: BRIEFINGS[permissions.mode_of(ctx.sessions.served(origin))])
+    ctx.provide("permissions", permissions)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from workbench import Context, ToolError
+from workbench import Context, Event, ToolError
 from workbench.errors import Refused
 from workbench.policy.approval import Answer, Question, ask, somebody_present
 from workbench.policy.sandbox import Opening
@@ -22,6 +23,16 @@ WORDING: dict[Opening, str] = {
     "workspace-write": "with the workspace writable",
     "danger-full-access": "with no confinement at all, so with your keys, files and network",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class ProcessOutput:
+    """A piece of what a running command prints. Some may be left out, and the tool's result replaces it."""
+
+    session: str
+    call: str
+    """The id of the tool call that runs the command."""
+    text: str
 
 
 class Processes:
@@ -41,7 +52,7 @@ class Processes:
             shell.start()  # Alongside the probe.
             await sandbox.clear(session, f"the command: {command}", opening)
         try:
-            completed = await shell.run(command, timeout)
+            completed = await shell.run(command, timeout, self._watcher(session))
         except (SandboxError, OSError, ValueError) as error:
             raise ToolError(f"The command could not be run: {error}") from None
         for notice in completed.notices:
@@ -50,9 +61,17 @@ class Processes:
             return replace(completed, output=f"[The user allowed only the network.]\n{completed.output}")
         return completed
 
+    def _watcher(self, session: Session) -> Callable[[str], None] | None:
+        """With no listener, the sandbox is not asked to send anything."""
+        ctx = self._ctx
+        if not ctx.kernel.events.topics["process/output"].listeners:
+            return None
+        call = _running_call(session)
+        return lambda text: ctx.emit("process/output", ProcessOutput(session.id, call, text))
+
     async def _granted(self, session: Session, command: str, wanted: Opening | None) -> Opening | None:
         ctx = self._ctx
-        if wanted is None or ctx.sandbox.waived or wanted == ctx.permissions.mode:
+        if wanted is None or ctx.permissions.mode_of(session) in (wanted, "danger-full-access"):
             return None
         rule = f"exactly this command, {WORDING[wanted]}: {command}"
         question = Question(f"Run this {WORDING[wanted]}?", command, rule, wanted == "danger-full-access")
@@ -67,5 +86,17 @@ class Processes:
         )
 
 
+def _running_call(session: Session) -> str:
+    """The innermost call that has no result yet."""
+    answered = set()
+    for event in reversed(session.events):
+        if event.type == "tool/result":
+            answered.add(event.data["id"])
+        elif event.type == "tool/call" and event.data["id"] not in answered:
+            return str(event.data["id"])
+    return ""
+
+
 def apply(ctx: Context) -> None:
+    ctx.declare(Event("process/output", ProcessOutput, "emit", "What a running command prints. Not logged."))
     ctx.provide("subprocess", Processes(ctx))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,8 @@ from pydantic import BaseModel
 from workbench import Context
 from workbench.errors import Refused
 from workbench.policy.approval import Answer, Question, ask, somebody_present
+from workbench.policy.permissions import ModeChange
+from workbench.policy.vocabulary import Mode
 from workbench.sessions.log import Session
 
 if TYPE_CHECKING:
@@ -44,7 +47,7 @@ class Sandbox:
     def __init__(self, ctx: Context, config: Config) -> None:
         self._ctx = ctx
         self._config = config
-        self._shells: dict[str, dict[Opening | None, Shell]] = {}
+        self._shells: dict[str, dict[tuple[Mode, Opening | None], Shell]] = {}
 
     @cached_property
     def confinement(self) -> Confinement:
@@ -57,7 +60,7 @@ class Sandbox:
         extra = [launch.workspace / Path(path).expanduser() for path in config.hide]
         policy = Policy(
             launch.workspace,
-            writable=ctx.permissions.may_write,
+            writable=ctx.permissions.may_write(None),
             hidden=(launch.home, *credential_stores(launch.environ), *extra),
             protected=own_code(),
             watched=tuple(ctx.stack.loaded_files()),
@@ -70,24 +73,27 @@ class Sandbox:
 
     @property
     def waived(self) -> bool:
+        """Whether this launch starts its sessions unconfined."""
         return self._ctx.permissions.mode == "danger-full-access"
 
     def shell(self, session: Session, opening: Opening | None = None) -> Shell:
-        opening = "danger-full-access" if self.waived else opening
+        key = self._ctx.permissions.mode_of(session), opening
         shells = self._shells.setdefault(session.id, {})
-        if opening not in shells:
-            shells[opening] = self.confinement.shell(self._policy(opening))
-        return shells[opening]
+        if key not in shells:
+            shells[key] = self.confinement.shell(self._policy(*key))
+        return shells[key]
 
-    def _policy(self, opening: Opening | None) -> Policy:
-        changes: dict[str, Any] = OPENINGS[opening] if opening else {}
+    def _policy(self, mode: Mode, opening: Opening | None) -> Policy:
+        changes: dict[str, Any] = {"writable": False}
+        for step in (mode, opening):
+            changes |= OPENINGS[step] if step and step != "read-only" else {}
         return replace(self.confinement.policy, **changes)
 
     async def clear(self, session: Session | None, action: str, opening: Opening | None = None) -> None:
         """Return if `action` may run. Where confinement does not hold, that takes a person's yes."""
-        if self.waived:
+        if (mode := self._ctx.permissions.mode_of(session)) == "danger-full-access":
             return
-        verdict = await self.confinement.verdict(self._policy(opening))
+        verdict = await self.confinement.verdict(self._policy(mode, opening))
         if session and not session.latest("sandbox/verdict"):
             findings = {"gaps": list(verdict.gaps), "blockers": list(verdict.blockers)}
             session.append("sandbox/verdict", backend=verdict.backend, level=verdict.level, **findings)
@@ -106,8 +112,12 @@ class Sandbox:
             raise Refused(f"Not run: it cannot be confined here, and {who}. {blockers}")
 
     async def close_session(self, session: Session) -> None:
-        for shell in self._shells.pop(session.id, {}).values():
-            await shell.close()
+        await asyncio.gather(*(shell.close() for shell in self._shells.pop(session.id, {}).values()))
+
+    async def follow(self, change: ModeChange) -> None:
+        """A process keeps the rights that it started with, so a narrower mode ends them all."""
+        if change.narrows:
+            await self.close_session(change.session)
 
     async def close(self) -> None:
         if self.in_use:
@@ -118,4 +128,5 @@ def apply(ctx: Context, config: Config) -> None:
     sandbox = Sandbox(ctx, config)
     ctx.defer(sandbox.close, "sandboxes")
     ctx.on("session/closing", sandbox.close_session)
+    ctx.on("permission/changed", sandbox.follow)
     ctx.provide("sandbox", sandbox)

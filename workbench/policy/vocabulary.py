@@ -8,7 +8,8 @@ from typing import Literal, get_args
 from runtime.errors import did_you_mean
 
 Mode = Literal["read-only", "workspace-write", "danger-full-access"]
-MODES: tuple[str, ...] = get_args(Mode)
+MODES: tuple[Mode, ...] = get_args(Mode)
+"""From the narrowest to the widest."""
 
 PERMISSIONS = {
     "workspace:read": "read files in the workspace",
@@ -26,6 +27,14 @@ PATTERNS = {
     "net": r"(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(?::\d{1,5})?",
     "env": r"[A-Za-z_]\w*",
 }
+
+
+def wider(mode: Mode, than: Mode) -> bool:
+    return MODES.index(mode) > MODES.index(than)
+
+
+def narrowest(*modes: Mode) -> Mode:
+    return min(modes, key=MODES.index)
 
 
 def permission_problem(permission: str) -> str | None:

@@ -10,7 +10,7 @@ from pydantic import Field
 from workbench import Context, ToolError
 from workbench.policy.approval import somebody_present
 from workbench.policy.sandbox import Opening
-from workbench.tools.registry import NO_TIMEOUT
+from workbench.tools.registry import NO_TIMEOUT, require
 
 if TYPE_CHECKING:
     from sandbox.shell.client import Completed
@@ -85,10 +85,7 @@ def error_text(command: str, completed: Completed) -> str:
 
 
 def apply(ctx: Context) -> None:
-    mode = ctx.permissions.mode
-    needs = ["exec", "workspace:write" if ctx.permissions.may_write else "workspace:read"]
-
-    @ctx.tools.register(timeout=NO_TIMEOUT, needs=needs)
+    @ctx.tools.register(timeout=NO_TIMEOUT, needs=["exec", "workspace:read"])
     async def bash(
         command: str,
         timeout: Annotated[float, Field(gt=0, le=86_400)] = 120,
@@ -96,13 +93,16 @@ def apply(ctx: Context) -> None:
     ) -> str:
         """Run a command in a fresh bash in the workspace. A process started with & lives on.
         `timeout` is in seconds. `permission` asks the user to open the sandbox for this command."""
-        wanted = permission
+        session, wanted = ctx.sessions.current(), permission
+        mode = ctx.permissions.mode_of(session)
         if plugin := ctx.tools.calling_plugin():
+            if mode != "read-only":
+                require(plugin, frozenset({"workspace:write"}), "Calling bash")
             if wanted:
                 raise ToolError("A plugin cannot ask for more than its own permissions.")
             if mode == "danger-full-access" and not plugin.holds("host"):
                 raise ToolError("This session's shell is unconfined, and a plugin is not. Use `subprocess`.")
         elif not wanted and somebody_present(ctx) and re.search(WRITES_GIT_CONFIG, command, re.MULTILINE):
             wanted = "git-config"
-        completed = await ctx.subprocess.run(ctx.sessions.current(), command, timeout, wanted)
+        completed = await ctx.subprocess.run(session, command, timeout, wanted)
         return report(completed, timeout, likely_denial(command, completed, mode, wanted))
