@@ -31,8 +31,12 @@ def ready_made() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(READY_MADE.glob(f"*/{PLUGIN_FILE}"))}
 
 
+def ready_made_purposes() -> dict[str, str]:
+    return {name: read_project(read_folder(path)).purpose for name, path in ready_made().items()}
+
+
 def catalogue() -> str:
-    purposes = {name: read_project(read_folder(path)).purpose for name, path in ready_made().items()}
+    purposes = ready_made_purposes()
     width = max(map(len, purposes), default=0)
     lines = [f"  {name:<{width}}  {one_line(purpose, 90)}" for name, purpose in purposes.items()]
     return "\n".join(

@@ -8,25 +8,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from genie import actions, lifecycle
+from genie import actions, approval
 from genie.dependencies import Dependencies
-from genie.files import Files
 from genie.listing import summarise, table
-from genie.package import read_project
-from genie.quoting import quoted
 from genie.store import Store, Wish
 from runtime import CordisError
 from workbench import Context
-from workbench.errors import UsageError
 from workbench.launcher.arguments import Parser
 from workbench.launcher.launch import Launch
-
-if TYPE_CHECKING:
-    from genie.examine import Examination
-
-MIN_HASH = 8
 
 
 def wish_parser(prog: str) -> Parser:
@@ -98,7 +88,7 @@ class Desk:
         wish = self.store.get(options.name)
         async with self.workbench() as ctx:
             try:
-                examination = await self._examine(ctx, wish)
+                examination = await approval.try_out(ctx, wish)
             except CordisError as error:
                 return render_untried(wish, str(error))
             return render(await build_review(ctx, self.store, wish, examination))
@@ -108,36 +98,32 @@ class Desk:
 
         wish = self.store.get(options.name)
         approved = self.store.snapshot(wish.entry.approved) if wish.entry.approved else {}
-        return diff(approved, _files(wish)) or f"{wish.name} is the same as its approved version."
+        return diff(approved, approval.candidate(wish)) or f"{wish.name} is the same as its approved version."
 
     async def do_test(self, options: Namespace) -> str:
         async with self.workbench() as ctx:
-            examination = await self._examine(ctx, self.store.get(options.name))
+            examination = await approval.try_out(ctx, self.store.get(options.name))
         if examination.objection:
-            raise _refusal(f"{options.name} fails.", examination.objection)
+            raise approval.refusal(f"{options.name} fails.", examination.objection)
         return str(examination.tests)
 
     async def do_approve(self, options: Namespace) -> str:
-        from genie.keep import name_clash
         from genie.review import build_review
         from genie.review_text import render
 
         wish = self.store.get(options.name)
-        _check_hash(wish, options.hash)
+        approval.check_hash(wish, options.hash)
         async with self.workbench() as ctx:
             await self._offer_download(ctx, wish, options.yes)
-            examination = await self._examine(ctx, wish)
-            if objection := examination.objection or name_clash(ctx, self.store, examination):
-                raise _refusal(f"{wish.name} cannot be approved.", objection)
+            examination = await approval.try_out(ctx, wish)
+            approval.check_approvable(ctx, self.store, examination)
             review = await build_review(ctx, self.store, wish, examination)
-        workspace = (
-            str(self.launch.workspace) if options.here else None if options.everywhere else review.workspace
-        )
-        reach = f"in {workspace} only" if workspace else "in every workspace"
-        if not await self.confirm(render(review), f"Approve {wish.name}, to run {reach}?", options.yes):
-            raise CordisError(f"Not approved. {wish.name} stays {wish.state}.")
-        lifecycle.approve(self.store, wish.name, examination.grant(workspace))
-        return f"Approved {wish.name} ({examination.hash[:12]}). It runs {reach}."
+            here = str(self.launch.workspace)
+            workspace = here if options.here else None if options.everywhere else review.workspace
+            question = f"Approve {wish.name}, to run {approval.where(workspace)}?"
+            if not await self.confirm(render(review), question, options.yes):
+                raise CordisError(f"Not approved. {wish.name} stays {wish.state}.")
+            return approval.approve(ctx, self.store, examination, workspace)
 
     async def do_reject(self, options: Namespace) -> str:
         return actions.reject(self.store, options.name)
@@ -164,13 +150,9 @@ class Desk:
 
     async def _offer_download(self, ctx: Context, wish: Wish, answered: bool) -> None:
         """A question of its own, since the tests that the review shows need the dependencies."""
-        dependencies = Dependencies(self.launch.home, wish.name)
-        requirements = read_project(_files(wish)).dependencies
-        if dependencies.downloaded(requirements) is not None:
+        if not (requirements := approval.missing_dependencies(ctx, wish)):
             return
-        from genie.examine import read_wish
-
-        read_wish(ctx, wish.name, _files(wish))
+        dependencies = Dependencies(self.launch.home, wish.name)
         listing = "".join(f"  {requirement}\n" for requirement in requirements)
         notice = (
             f"{wish.name} depends on:\n{listing}These, and what they need, would be downloaded as wheels "
@@ -179,34 +161,3 @@ class Desk:
         if not await self.confirm(notice, f"Download the dependencies of {wish.name}?", answered):
             raise CordisError(f"Not approved, and nothing was downloaded. {wish.name} stays {wish.state}.")
         await dependencies.download(requirements, self.launch.environ)
-
-    async def _examine(self, ctx: Context, wish: Wish) -> Examination:
-        if ctx.get("confined") is None:
-            raise CordisError("Wishes cannot be tried while the row `confined` or `sandbox` is not running.")
-        ctx.confined.warm_up(for_tests=True)  # It starts while the checker is imported.
-        from genie.examine import examine
-
-        return await examine(ctx, wish.name, _files(wish))
-
-
-def _refusal(verdict: str, reason: str) -> CordisError:
-    return CordisError("\n".join([verdict, *quoted(reason, 100)]))
-
-
-def _files(wish: Wish) -> Files:
-    if wish.files is None:
-        raise CordisError(
-            f"{wish.unreadable} `workbench wish reject {wish.name}` brings back the approved files."
-        )
-    return wish.files
-
-
-def _check_hash(wish: Wish, expected: str | None) -> None:
-    if expected is None:
-        return
-    if len(expected) < MIN_HASH:
-        raise UsageError(f"--hash needs at least {MIN_HASH} characters of the hash that `show` prints.")
-    if not (wish.hash or "").startswith(expected.lower()):
-        raise CordisError(
-            f"The files of {wish.name} do not have the hash {expected}: they have changed. Review it again."
-        )

@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -56,6 +56,10 @@ def as_read_back(files: Files) -> dict[str, str]:
     except (SyntaxError, UnicodeError, LookupError):
         pass
     raise CordisError("The source declares a coding other than UTF-8. Remove that comment.")
+
+
+def in_reading_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: (not name.endswith(".py"), name != "plugin.py", name))
 
 
 def hash_of(files: Files) -> str:

@@ -46,6 +46,14 @@ class Grant:
         return registered_tools(self.record)
 
 
+@dataclass(frozen=True, slots=True)
+class Version:
+    hash: str
+    approved_at: float
+    workspace: str | None
+    current: bool
+
+
 @dataclass(slots=True)
 class Entry:
     """Approval, candidate and health are kept apart. The state that is shown comes from all three."""
@@ -69,6 +77,10 @@ class Entry:
     def in_force(self) -> Grant | None:
         """The grant, unless it was revoked. It may still be at fault."""
         return None if self.revoked else self.grant
+
+    @property
+    def versions(self) -> list[Version]:
+        return [Version(item.hash, item.at, item.workspace, item is self.in_force) for item in self.grants]
 
 
 def registered_tools(record: dict[str, Any] | None) -> list[str]:

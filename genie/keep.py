@@ -5,17 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from cordis_tools.names import check_name, wish_row
-from genie import lifecycle
+from cordis_tools.names import check_name
+from genie import approval, lifecycle
 from genie.examine import Examination, examine
 from genie.files import PROJECT_FILE, Files, as_read_back
-from genie.index import read_index
 from genie.listing import docstring_of, purpose_of
 from genie.package import packaging
 from genie.review import build_review
 from genie.review_text import render
 from genie.service import Genie
-from genie.store import Store, Wish
+from genie.store import Wish
 from runtime import CordisError
 from sandbox.bridge.record import Record
 from workbench import Context
@@ -49,11 +48,7 @@ async def keep(
     purpose = purpose or docstring_of(source)
     files = as_read_back({**_surroundings(name, purpose, existing), **source})
     examination = await examine(ctx, name, files)
-    if (
-        objection := examination.objection
-        or _unsteady(examination, live)
-        or name_clash(ctx, store, examination)
-    ):
+    if objection := approval.objection_to(ctx, store, examination) or _unsteady(examination, live):
         raise CordisError(f"Not kept. {objection}")
     lifecycle.propose(store, name, files, mode, came_from=_provenance(ctx, session))
     wish = store.get(name)
@@ -68,7 +63,7 @@ async def keep(
     review = await build_review(ctx, store, wish, examination)
     if await ask(ctx, session, Question(f"Approve the wish {name}?", render(review))) is Answer.NO:
         return Kept(f"{pending} The user did not approve it now.")
-    lifecycle.approve(store, name, examination.grant(review.workspace))
+    approval.approve(ctx, store, examination, review.workspace)
     return Kept(f"The user approved {name}.", approved=True)
 
 
@@ -79,20 +74,6 @@ def _surroundings(name: str, purpose: str, existing: Wish | None) -> Files:
         return fresh
     ours = existing.files.get(PROJECT_FILE) == packaging(name, purpose_of(existing))[PROJECT_FILE]
     return {**fresh, **existing.files, **({PROJECT_FILE: fresh[PROJECT_FILE]} if ours and purpose else {})}
-
-
-def name_clash(ctx: Context, store: Store, examination: Examination) -> str | None:
-    """A tool name that a built-in, another plugin or another approved wish already has."""
-    row = wish_row(examination.source.name)
-    owners = {tool: entry.origin.name for tool, entry in ctx.tools.registered.visible(None).items()}
-    for name, entry in read_index(store.home).items():
-        owners |= dict.fromkeys(entry.in_force.tools if entry.in_force else (), wish_row(name))
-    for tool in examination.tools:
-        if owners.get(tool, row) != row:
-            return (
-                f"{row} cannot register the tool {tool!r}: {owners[tool]} already has. Choose another name."
-            )
-    return None
 
 
 def _unsteady(examination: Examination, live: Record | None) -> str | None:

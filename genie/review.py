@@ -10,11 +10,13 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from cordis_tools.live import Live
+from genie.approval import objection_to
 from genie.contributions import Contribution, contributions_of
 from genie.examine import Examination
 from genie.files import Files
 from genie.findings import Finding, findings_of
 from genie.impact import Impact, impact_of
+from genie.index import Version
 from genie.logged import Extent, Logged, read_logs
 from genie.reach import Reach, reach_of
 from genie.store import State, Store, Wish
@@ -35,14 +37,6 @@ class Permission:
     """An approved version exists, and did not have it."""
     used_by: list[str]
     """Registrations that take it, and calls in the source that appear to."""
-
-
-@dataclass(frozen=True, slots=True)
-class Version:
-    hash: str
-    approved_at: float
-    workspace: str | None
-    current: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,9 +109,7 @@ async def build_review(ctx: Context, store: Store, wish: Wish, examination: Exam
         workspace=entry.grant.workspace if entry.grant else None,
         files=dict(examination.source.files),
         previous=previous,
-        versions=[
-            Version(grant.hash, grant.at, grant.workspace, grant is entry.in_force) for grant in entry.grants
-        ],
+        versions=entry.versions,
         dependencies=examination.project.dependencies,
         pins=examination.pins,
         permissions=_permissions(wish, examination, registered),
@@ -132,7 +124,7 @@ async def build_review(ctx: Context, store: Store, wish: Wish, examination: Exam
         reach=reach_of(examination),
         usage=usage_of(wish.name, logged) if entry.grants else None,
         impact=impact,
-        objection=examination.objection,
+        objection=objection_to(ctx, store, examination),
     )
 
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from genie import impact as replay
 from genie import logged
-from genie.files import Files
+from genie.files import Files, in_reading_order
 from genie.quoting import behind, folded, inline, quoted, visible
 from genie.review import Review
 from genie.review_summary import in_words, previous_tests, summary, verdicts
@@ -26,6 +26,10 @@ T = TypeVar("T")
 MAX_LISTED = 10
 MAX_LONG_LIST = 100
 MAX_MODEL_TEXT_LINES = 200
+REPLAY_LIMITS = (
+    f"At most the last {replay.MAX_REPLAYED} calls that it watches are replayed, for at most "
+    f"{replay.MAX_SECONDS:g} s, with its default config in an empty workspace. No tool runs."
+)
 
 
 def render(review: Review) -> str:
@@ -63,7 +67,7 @@ def numbered(files: Files) -> str:
 
 
 def _source(files: Files) -> Iterator[str]:
-    for name in sorted(files, key=lambda name: (not name.endswith(".py"), name != "plugin.py", name)):
+    for name in in_reading_order(files):
         yield f"--- {visible(name)}"
         for number, line in enumerate(files[name].rstrip("\n").split("\n"), 1):
             yield behind(f"{number:>4} |", line)
@@ -136,7 +140,7 @@ def _versions(review: Review) -> Iterator[str]:
     )
 
 
-def _extent(extent: logged.Extent) -> str:
+def extent_in_words(extent: logged.Extent) -> str:
     partly = f", {extent.partly_read} of them only in part" if extent.partly_read else ""
     return (
         f"Read the newest {extent.sessions:,} of {plural(extent.sessions_in_all, 'session log')}{partly} "
@@ -155,7 +159,7 @@ def _usage(review: Review) -> Iterator[str]:
     )
     if usage.last_error:
         yield from ["The last error:", *quoted(usage.last_error, MAX_LISTED)]
-    yield _extent(usage.extent)
+    yield extent_in_words(usage.extent)
 
 
 def _dependencies(review: Review) -> Iterator[str]:
@@ -201,11 +205,8 @@ def _impact(review: Review) -> Iterator[str]:
     yield from _some(impact.denials, _denial, 2 * MAX_LISTED)
     if impact.stopped:
         yield from ["It stopped because:", *quoted(impact.stopped, MAX_LISTED)]
-    yield (
-        f"At most the last {replay.MAX_REPLAYED} calls that it watches are replayed, for at most "
-        f"{replay.MAX_SECONDS:g} s, with its default config in an empty workspace. No tool runs."
-    )
-    yield _extent(impact.extent)
+    yield REPLAY_LIMITS
+    yield extent_in_words(impact.extent)
 
 
 def _denial(denial: replay.Denial) -> Iterator[str]:
