@@ -1,15 +1,21 @@
 """Each dialect through the installed command."""
 
+import asyncio
 import json
+import re
 import socket
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 
+from tests.harness import WORD_COUNT, mounted
+from tests.sandbox.confinement.scene import PATIENCE, eventually
+from tests.workbench.apps.test_chat import CTRL_C, Terminal
 from tests.workbench.llm.dialects import DIALECTS, STRICT
-from tests.workbench.llm.strict.server import StrictModel
-from workbench.llm.scripted import Raw
+from tests.workbench.llm.strict.server import PROTOCOLS, StrictModel
+from workbench.llm.scripted import Call, Raw, call
 
 KEY = "sk-made-up-for-this-test"
 MODELS = {
@@ -18,7 +24,11 @@ MODELS = {
     "anthropic": "anthropic/claude-opus-5-6",
 }
 VARIABLES = {"chat": "DEEPSEEK_API_KEY", "responses": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "anthropic": "/v1/messages"}
+REASONING = {
+    "chat": b'"reasoning_content":"thought',
+    "responses": b'"encrypted_content"',
+    "anthropic": b'"signature"',
+}
 
 
 @pytest.fixture
@@ -65,6 +75,12 @@ def test_retries_are_bounded_and_a_long_wait_is_left_to_the_user(workbench):
     assert "a wait of 3,600 s" in ran.stderr
 
 
+def test_a_run_loads_only_the_dialect_that_it_speaks(workbench):
+    imports = workbench.run(env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = set(re.findall(r"workbench\.llm\.(\w+_(?:request|stream))", imports))
+    assert loaded == {"chat_request", "chat_stream"}
+
+
 def test_a_providers_options_shape_the_request(workbench, model):
     workbench.patch("""
         - insert:
@@ -102,3 +118,51 @@ def test_a_stream_of_only_pings_fails(workbench, ping):
         stop.set()
     assert ran.status == 1
     assert "sent nothing for 0.5 s" in ran.stderr
+
+
+def test_a_long_session_stays_valid_through_everything_that_changes_it(workbench, model, dialect):
+    (workbench.workspace / "a.txt").write_text("one two three")
+    count = call("word_count", path="a.txt")
+    workbench.run(*mounted("words", WORD_COUNT), [count, count, Call("no such!", '{"cut')])
+
+    def turn(terminal, on):
+        """A turn that uses the prototype. The server has refused nothing."""
+        model.script.extend([count, "counted"])
+        shown = terminal.type("count again\n")
+        assert (model.refused, PROTOCOLS[model.received[-1].path]) == ([], STRICT[on])
+        assert "counted" in shown
+        assert [event for event in workbench.log() if event["type"] == "tool/result"][-1]["data"][
+            "content"
+        ] == "3"
+
+    workbench.start = partial(workbench.start, "--continue")
+    with closing(Terminal(workbench)) as terminal:
+        terminal.open([call("bash", command="touch started; sleep 60"), count])
+        terminal.type("wait\n", "> bash")
+        asyncio.run(eventually((workbench.workspace / "started").exists))
+        assert "Stopped." in terminal.type(CTRL_C)
+        asked, cancelled = threading.Event(), threading.Event()
+        model.script.append(lambda body: (asked.set(), cancelled.wait(PATIENCE), "too late")[-1])
+        terminal.type("think\n", "think")
+        assert asked.wait(PATIENCE)
+        assert "Stopped." in terminal.type(CTRL_C)
+        cancelled.set()
+        turn(terminal, dialect)
+        assert terminal.leave() == 0
+    with closing(Terminal(workbench)) as terminal:
+        terminal.open()
+        turn(terminal, dialect)
+        # Reasoning from before both resumes still went back, so the server has checked it.
+        assert model.received[-1].body.count(REASONING[dialect]) == 8
+        others = [(other, MODELS[other]) for other in DIALECTS if other != dialect]
+        for on, name in [(dialect, f"{MODELS[dialect]}-other"), *others, (dialect, MODELS[dialect])]:
+            terminal.type(f"/model {name}\n")
+            turn(terminal, on)
+            assert model.requests[-1]["model"] == name.partition("/")[2]
+        model.script.append("what happened so far")
+        terminal.type("/compact\n")
+        turn(terminal, dialect)
+        assert b"what happened so far" in model.received[-1].body
+        assert b"touch started" not in model.received[-1].body
+        assert terminal.leave() == 0
+    assert len(list(workbench.home.glob("sessions/*.jsonl"))) == 1
