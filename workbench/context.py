@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from workbench.agent.prompt import Prompt
     from workbench.agent.step import Agent
     from workbench.confined.http import Http
+    from workbench.confined.panels import Panels
     from workbench.confined.service import Confined
     from workbench.confined.storage import Storage
     from workbench.launcher.launch import App, Launch
@@ -43,6 +44,7 @@ class Context(runtime.Context):
     llm: Models
     loop: Loop
     network: Network
+    panels: Panels
     permissions: Permissions
     prompt: Prompt
     sandbox: Sandbox

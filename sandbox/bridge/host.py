@@ -47,6 +47,8 @@ class Launcher:
     deadline: float = 10.0
     """For `apply`, listeners and disposers. A tool brings its own."""
     around_call: Callable[[], AbstractContextManager[object]] = nullcontext
+    around_request: Callable[[], AbstractContextManager[object]] = nullcontext
+    """Around each service call that the worker makes."""
     trace: bool = False
     """Note which lines run, for a test's report."""
 
@@ -90,17 +92,20 @@ class ConfinedPlugin:
         self._refusal: str | None = None
 
     def apply(self, ctx: Context, config: object = None) -> Awaitable[None] | None:
-        self._ctx, self._config, self._refusal = ctx, config, None
-        self._gate = Gate(ctx, self._reach, self._unattended)
-        self._holdings = Holdings(self._register)
-        self.record = self._recorded
-        ctx.scope.add(self._stop, "worker", timed=False)
+        self._attach(ctx, config)
         if self.record is None:
             return self._start_and_commit()
         self._commit()
         if self.record.busy:
             ctx.task(self._connect())
         return None
+
+    def _attach(self, ctx: Context, config: object) -> None:
+        self._ctx, self._config, self._refusal = ctx, config, None
+        self._gate = Gate(ctx, self._reach, self._unattended)
+        self._holdings = Holdings(self._register)
+        self.record = self._recorded
+        ctx.scope.add(self._stop, "worker", timed=False)
 
     def _commit(self) -> None:
         assert self.record is not None
@@ -195,6 +200,13 @@ class ConfinedPlugin:
                 f"The plugin {name} is not restarted after {len(self._crashes)} crashes. It {reason}."
             )
 
+    async def _dismiss(self, why: str) -> None:
+        """End the worker through no fault of its own. The next call starts another."""
+        async with self._starting:
+            if self.connection:
+                await self.connection.end(f"was stopped, because {why}")
+                self._earlier_output, self.connection = self.output(), None
+
     def _give_up(self, reason: str) -> None:
         if self._refusal is None:
             self._refusal = reason
@@ -243,9 +255,14 @@ class ConfinedPlugin:
         registration = holding.registration
         if registration.fires_once:
             self._holdings.spend(holding)
-        connection = holding.pinned or await self._connect()
+        performer = self._performer(holding)
+        connection = holding.pinned or await performer._connect()
         what, function = registration.functions[slot].name[:100], f"{registration.id}/{slot}"
-        return await self._ask(connection, what, op, {**body, "function": function}, deadline, delegate)
+        return await performer._ask(connection, what, op, {**body, "function": function}, deadline, delegate)
+
+    def _performer(self, holding: Holding) -> ConfinedPlugin:
+        """Whose worker runs this call."""
+        return self
 
     def _complain(self, error: Exception) -> None:
         """Of a fault that no caller hears of. A timer may repeat it a hundred times a second."""
@@ -261,7 +278,7 @@ class ConfinedPlugin:
 
     def _handle(self, request: Request) -> Awaitable[object] | None:
         if request.op == "call":
-            return self._gate.call(_parse(Call, request.body))
+            return self._serve(_parse(Call, request.body))
         if request.op not in ("register", "dispose"):
             raise ProtocolError("sent an unknown request")
         if self._late is None:
@@ -272,6 +289,10 @@ class ConfinedPlugin:
         if self._late_bytes > MAX_WAITING_BYTES:
             raise ProtocolError("sent too many changes while it was starting")
         return None
+
+    async def _serve(self, call: Call) -> Json:
+        with self._launcher.around_request():
+            return await self._gate.call(call)
 
     def _accept_late(self) -> None:
         """Changes made after `apply` returned wait until its own registrations are in place."""

@@ -53,6 +53,7 @@
     # Extending itself
     - {id: storage, name: workbench.confined.storage}
     - {id: http, name: workbench.confined.http}
+    - {id: panels, name: workbench.confined.panels}
     - {id: confined, name: workbench.confined.service}
     - {id: prototypes, name: cordis_tools.prototypes}
     - {id: command-prototypes, name: cordis_tools.command}

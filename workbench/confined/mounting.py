@@ -8,13 +8,18 @@ from sandbox.bridge.record import Record
 from workbench import Context, ToolCall, ToolResult
 from workbench.confined.in_process import HostPlugin
 from workbench.confined.source import PluginSource
+from workbench.confined.writers import Rights, WritingPlugin
 from workbench.origin import Origin
 
 BUILT_IN_SERVICES = frozenset({*Context.__annotations__, "prototypes", "genie"})
 
 
 def mountable(
-    ctx: Context, source: PluginSource, origin: Origin, launcher: Launcher, record: Record | None = None
+    ctx: Context,
+    source: PluginSource,
+    origin: Origin,
+    launcher: Launcher | Rights,
+    record: Record | None = None,
 ) -> ConfinedPlugin | HostPlugin:
     if "host" in source.permissions:
         return HostPlugin(source)
@@ -26,6 +31,8 @@ def mountable(
         return origin.reaches(sessions.get(getattr(payload, "session", "")))
 
     reach = Reach(origin.permissions, sees, origin.session, BUILT_IN_SERVICES, _subject)
+    if isinstance(launcher, Rights):
+        return WritingPlugin(lambda: source.modules, source.inject, reach, launcher, record)
     return ConfinedPlugin(lambda: source.modules, source.inject, reach, launcher, record)
 
 

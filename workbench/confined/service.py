@@ -6,9 +6,10 @@ import asyncio
 from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+from weakref import WeakSet
 
 from pydantic import BaseModel
 
@@ -23,9 +24,12 @@ if TYPE_CHECKING:
     from sandbox.bridge.record import Record
     from sandbox.workers.client import ForkServer, Worker
     from workbench.confined.in_process import HostPlugin
+    from workbench.confined.writers import WritingPlugin
+    from workbench.policy.permissions import ModeChange
 
 inject = ["sandbox", "sessions", "permissions", "launch"]
 
+WRITE = "workspace:write"
 WORKER = "workbench.confined.worker"
 TEST_WORKER = "workbench.confined.test_worker"
 WITH_WHEELS = "workbench.confined.wheels"
@@ -44,6 +48,7 @@ class Confined:
         self._ctx = ctx
         self._libraries: dict[tuple[Wheel, ...], Path] = {}
         self._unpacking = asyncio.Lock()
+        self._writers: WeakSet[WritingPlugin] = WeakSet()
 
     @cached_property
     def _forks(self) -> ForkServer:
@@ -56,20 +61,38 @@ class Confined:
             self._forks.preload(TEST_WORKER)
 
     def permitted(self, source: PluginSource, origin: Origin) -> Origin:
-        """`origin` with the source's permissions. In a read-only session, writing is never one of them."""
+        """`origin` with the source's permissions. A read-only session's prototype never gets writing."""
         permissions = with_implied(source.permissions)
-        if not self._ctx.permissions.may_write(self._ctx.sessions.open.get(origin.session or "")):
-            permissions -= {"workspace:write"}
+        if self._in_read_only_session(origin):
+            permissions -= {WRITE}
         return replace(origin, permissions=permissions)
 
     def plugin(
         self, source: PluginSource, origin: Origin, record: Record | None = None
     ) -> ConfinedPlugin | HostPlugin:
         """Mount the result with the label `origin`. Granting the permissions is the caller's job."""
-        from sandbox.bridge.host import Launcher
         from workbench.confined.mounting import mountable
+        from workbench.confined.writers import Rights, WritingPlugin
 
-        launch = self._ctx.launch
+        ctx, launcher = self._ctx, partial(self._launcher, source, origin)
+        if WRITE not in origin.permissions:
+            return mountable(ctx, source, origin, launcher(False), record)
+        home = ctx.sessions.open.get(origin.session or "")
+        rights = Rights(launcher, ctx.permissions.may_write, home, partial(ctx.sessions.served, origin))
+        plugin = mountable(ctx, source, origin, rights, record)
+        if isinstance(plugin, WritingPlugin):
+            self._writers.add(plugin)
+        return plugin
+
+    async def follow(self, change: ModeChange) -> None:
+        if change.after == "read-only":
+            await asyncio.gather(*(plugin.stop_writing_for(change.session) for plugin in self._writers))
+
+    def _launcher(self, source: PluginSource, origin: Origin, writes: bool) -> Launcher:
+        from sandbox.bridge.host import Launcher
+
+        launch, held_back = self._ctx.launch, self._ctx.permissions.held_back
+        permissions = origin.permissions if writes else origin.permissions - {WRITE}
         variables = {
             name: launch.environ[name] for name in declared_variables(origin) if name in launch.environ
         }
@@ -78,13 +101,26 @@ class Confined:
             self.warm_up()
             await self.clear(source.name, origin.session)
             return await self.spawn(
-                f"{WORKER}:serve", launch.workspace, origin.permissions, variables, source.wheels
+                f"{WORKER}:serve", launch.workspace, permissions, variables, source.wheels
             )
 
-        around_call = self._watching if "workspace:write" in origin.permissions else nullcontext
-        return mountable(
-            self._ctx, source, origin, Launcher(spawn, self.config.deadline, around_call), record
+        @contextmanager
+        def around_request() -> Iterator[None]:
+            """Otherwise its background task could write through a tool, or through another plugin."""
+            read_only = permissions != origin.permissions or self._in_read_only_session(origin)
+            token = held_back.set(read_only or held_back.get())
+            try:
+                yield
+            finally:
+                held_back.reset(token)
+
+        return Launcher(
+            spawn, self.config.deadline, self._watching if writes else nullcontext, around_request
         )
+
+    def _in_read_only_session(self, origin: Origin) -> bool:
+        session = self._ctx.sessions.open.get(origin.session or "")
+        return session is not None and not self._ctx.permissions.may_write(session)
 
     def scratch_launcher(self, source: PluginSource, workspace: Path) -> Launcher:
         """For tests and trials: the declared permissions, but a scratch workspace and made-up variables."""
@@ -125,7 +161,7 @@ class Confined:
         from sandbox.workers.client import Grants
 
         access: Literal["none", "read", "write"] = "none"
-        if "workspace:write" in permissions:
+        if WRITE in permissions:
             access = "write"
         elif "workspace:read" in permissions:
             access = "read"
@@ -176,4 +212,5 @@ def declared_variables(origin: Origin) -> list[str]:
 def apply(ctx: Context, config: Config) -> None:
     confined = Confined(ctx, config)
     ctx.defer(confined.close, "fork server")
+    ctx.on("permission/changed", confined.follow)
     ctx.provide("confined", confined)

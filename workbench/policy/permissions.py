@@ -94,9 +94,9 @@ class Permissions:
         self.held_back = ContextVar("held_back", default=False)
         """Set around what a plugin's read-only worker asks for: that is read-only in every session."""
         self._ctx = ctx
-        self._selected_here: set[str] = set()
+        self._selected_here: dict[str, set[Mode]] = {}
         self._free = WITHOUT_ASKING | set(config.allow)
-        ctx.on("session/closed", lambda session: self._selected_here.discard(session.id))
+        ctx.on("session/closed", lambda session: self._selected_here.pop(session.id, None))
 
     def mode_of(self, session: Session | None) -> Mode:
         """A child follows its parent, and can only have less. With no session, it is this launch's mode."""
@@ -128,8 +128,8 @@ class Permissions:
         self._check_allowed(session, mode)
         family = [other for other in ctx.sessions.open.values() if session.id in other.lineage]
         before = [self.mode_of(member) for member in family]
+        self._selected_here.setdefault(session.id, set()).add(mode)
         session.append("permission/selected", mode=mode)
-        self._selected_here.add(session.id)
         self.ever_unconfined |= mode == "danger-full-access"
         ctx.prompt.sections.version += 1  # So that the model is told at its next step, also within a turn.
         changes = [ModeChange(one, was, self.mode_of(one)) for one, was in zip(family, before, strict=True)]
@@ -161,7 +161,7 @@ class Permissions:
         mode: Mode | None = session.latest("permission/selected").get("mode")
         if mode not in MODES or locked_at(self._ctx):
             return None
-        if session.id in self._selected_here:
+        if mode in self._selected_here.get(session.id, ()):
             return mode
         launch = self._ctx.launch
         outranked = launch.permission and (launch.resume or launch.resume_latest)
