@@ -17,6 +17,7 @@ from workbench.text import clip
 PERSON = "user"
 """The `caller` of a tool call that a button made. Only calls without a caller are the model's."""
 MAX_NOTE_CHARACTERS = 4_000
+MAX_OUTPUT_CHARACTERS = 8_000
 
 Delivery = Literal["steer", "queue"]
 
@@ -24,6 +25,8 @@ Delivery = Literal["steer", "queue"]
 class Conversation:
     def __init__(self, ctx: Context, session: Session, changed: Callable[[], None]) -> None:
         self.session = session
+        self.outputs: dict[str, str] = {}
+        """By call id: the end of what a command that is still running has printed."""
         self._ctx = ctx
         self._changed = changed
         self._tasks: set[asyncio.Task[object]] = set()
@@ -39,6 +42,12 @@ class Conversation:
         else:
             raise CordisError("A turn is running.")
 
+    def unsent(self) -> list[dict[str, str]]:
+        return []
+
+    def printed(self, call_id: str, text: str) -> None:
+        self.outputs[call_id] = (self.outputs.get(call_id, "") + text)[-MAX_OUTPUT_CHARACTERS:]
+
     def command(self, line: str) -> None:
         """It does not wait for a turn: /stop is how a person ends a prototype that holds one up."""
         self._begin(partial(self._command, line))
@@ -50,11 +59,19 @@ class Conversation:
         call = ToolCall(tool, arguments, os.urandom(6).hex(), self.session.id, PERSON)
         self._begin(partial(self._press, call))
 
-    async def stop(self) -> None:
+    async def choose(self, model: str | None, permission: str | None) -> None:
+        if model:
+            self._ctx.llm.adapter(model)
+            self._ctx.llm.choices.make(self.session, "model", model)
+        if permission:
+            await self._ctx.permissions.select(self.session, permission)
+
+    async def stop(self) -> list[str]:
         for task in (tasks := set(self._tasks)):
             task.cancel()
         if tasks:
             await asyncio.wait(tasks)
+        return []
 
     def _begin(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[object]:
         def ended(task: asyncio.Task[object]) -> None:

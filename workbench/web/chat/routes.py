@@ -8,7 +8,9 @@ from pydantic import Base64Bytes, BaseModel, Field
 from workbench import Context, Input
 from workbench.errors import UsageError
 from workbench.policy.approval import Answer
+from workbench.policy.vocabulary import Mode
 from workbench.web.chat.conversation import Conversation, Delivery
+from workbench.web.chat.pasted import as_image
 from workbench.web.chat.service import Conversations
 
 MAX_IMAGES = 6
@@ -16,7 +18,7 @@ MAX_IMAGES = 6
 
 class Settings(BaseModel):
     model: str | None = Field(None, pattern=r"^\S{1,200}$")
-    permission: str | None = None
+    permission: Mode | None = None
 
 
 class Message(BaseModel):
@@ -35,6 +37,11 @@ class Created(BaseModel):
     id: str
 
 
+class Stopped(BaseModel):
+    unsent: list[str]
+    """The messages that were waiting. They will not be sent."""
+
+
 class Verdict(BaseModel):
     answer: Answer
 
@@ -45,7 +52,10 @@ def conversation_routes(ctx: Context, conversations: Conversations) -> APIRouter
     def checked(message: Message) -> Input:
         if not message.text.strip():
             raise UsageError("The message has no text.")
-        return Input(message.text, "user")
+        if message.images and ctx.commands.looks_like_one(message.text):
+            raise UsageError("A slash command takes no images.")
+        images = (as_image(data, f"Attachment {number}") for number, data in enumerate(message.images, 1))
+        return Input(message.text, "user", tuple(images))
 
     def deliver(conversation: Conversation, message: Input, mode: Delivery) -> None:
         if ctx.commands.looks_like_one(message.text):
@@ -57,21 +67,27 @@ def conversation_routes(ctx: Context, conversations: Conversations) -> APIRouter
     async def create_session(body: NewSession) -> Created:
         """Begin a session and, if there is text, its first turn."""
         message = checked(body) if body.text or body.images else None
-        conversation = await conversations.create(body.model)
+        conversation = await conversations.create(body.model, body.permission)
         if message:
             deliver(conversation, message, body.mode)
         return Created(id=conversation.session.id)
 
     @router.post("/{session_id}/messages", status_code=204)
     async def send_message(session_id: str, body: Message) -> None:
-        """Say something, or run a slash command. A stored session is resumed. It does not wait for the turn."""
+        """Say something, or run a slash command, and return at once. A stored session is resumed first."""
         message = checked(body)
         deliver(await conversations.open(session_id), message, body.mode)
 
-    @router.post("/{session_id}/stop", status_code=204)
-    async def stop(session_id: str) -> None:
+    @router.post("/{session_id}/settings", status_code=204)
+    async def change_settings(session_id: str, body: Settings) -> None:
+        """Choose the session's model or permission mode. A stored session is resumed."""
+        conversation = await conversations.open(session_id)
+        await conversation.choose(body.model, body.permission)
+
+    @router.post("/{session_id}/stop")
+    async def stop(session_id: str) -> Stopped:
         """Stop whatever runs in the session, and wait until it has."""
-        await conversations.stop(session_id)
+        return Stopped(unsent=await conversations.stop(session_id))
 
     @router.post("/{session_id}/questions/{question_id}", status_code=204)
     async def answer(session_id: str, question_id: str, body: Verdict) -> None:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel, NonNegativeInt, PositiveFloat
 
 from runtime import CordisError
-from workbench import Context, Input
+from workbench import Context, Effect, Input, with_caller
 from workbench.sessions.log import Session
 from workbench.sessions.shelf import Shelf
 from workbench.web.chat.conversation import Conversation
 from workbench.web.chat.questions import Questions
+from workbench.web.chat.transcript import Data
 
 Status = Literal["idle", "running", "waiting"]
 
@@ -33,9 +34,10 @@ class Conversations:
         self.questions = Questions(self.changed)
         self.shelf = Shelf(ctx.launch.home)
         self.closed = False
+        self.cards: dict[str, Callable[[Data], Data]] = {}
         self._ctx = ctx
         self._config = config
-        self._held: dict[str, Conversation] = {}
+        self.held: dict[str, Conversation] = {}
         self._opening: dict[str, asyncio.Future[Conversation]] = {}
         self._closing: dict[str, asyncio.Future[None]] = {}
         self._watchers: dict[str, set[asyncio.Event]] = {}
@@ -46,22 +48,24 @@ class Conversations:
         conversation.say(Input(text, "user"), "queue")
         return conversation.session
 
-    async def create(self, model: str | None = None) -> Conversation:
-        llm = self._ctx.llm
-        llm.adapter(model or llm.model())
-        if model:
-            llm.choices.check_allowed()
+    async def create(self, model: str | None = None, permission: str | None = None) -> Conversation:
+        self._ctx.llm.adapter(model or self._ctx.llm.model())  # So that no model means no session.
         conversation = self._hold(self._ctx.sessions.create())
-        if model:
-            llm.choices.make(conversation.session, "model", model)
+        try:
+            await conversation.choose(model, permission)
+        except CordisError:
+            await self.release(conversation.session.id)
+            with suppress(CordisError):
+                self.shelf.delete(conversation.session.id)
+            raise
         return conversation
 
     async def open(self, session_id: str) -> Conversation:
         """Resume the session, unless it is held already. That may wait for a person."""
         if closing := self._closing.get(session_id):
             await asyncio.wait([closing])
-        if session_id in self._held:
-            return self._held[session_id]
+        if session_id in self.held:
+            return self.held[session_id]
         if session_id not in self._opening:
             self._opening[session_id] = opening = asyncio.ensure_future(self._resume(session_id))
             opening.add_done_callback(lambda _: (self._opening.pop(session_id), self.changed(session_id)))
@@ -70,17 +74,17 @@ class Conversations:
             raise CordisError("The session was stopped before it had resumed. Nothing was sent.")
         return opening.result()
 
-    async def stop(self, session_id: str) -> None:
+    async def stop(self, session_id: str) -> list[str]:
+        """Returns the messages that were waiting, and will now not be sent."""
         if opening := self._opening.get(session_id):
             opening.cancel()
             await asyncio.wait([opening])
-        if conversation := self._held.get(session_id):
-            await conversation.stop()
+        return await self.held[session_id].stop() if session_id in self.held else []
 
     async def release(self, session_id: str) -> None:
         """Stop the session and close its log, which ends its sandbox and its prototypes."""
         await self.stop(session_id)
-        if conversation := self._held.pop(session_id, None):
+        if conversation := self.held.pop(session_id, None):
             self._closing[session_id] = asyncio.ensure_future(self._close(conversation))
         if closing := self._closing.get(session_id):
             await asyncio.shield(closing)
@@ -88,8 +92,14 @@ class Conversations:
     def status(self, session_id: str) -> Status:
         if self.questions.of(session_id):
             return "waiting"
-        conversation = self._held.get(session_id)
+        conversation = self.held.get(session_id)
         return "running" if session_id in self._opening or (conversation and conversation.busy) else "idle"
+
+    @with_caller
+    def card(self, caller: Context, event_type: str, describe: Callable[[Data], Data]) -> Effect:
+        """Give each event of this type a place in the chat. A view draws it: see static/cards.js."""
+        self.cards[event_type] = describe
+        return caller.defer(lambda: self.cards.pop(event_type, None), f"chat card {event_type}")
 
     def changed(self, session_id: str) -> None:
         self.wake(session_id)
@@ -115,7 +125,7 @@ class Conversations:
         def quiet_for(conversation: Conversation) -> float:
             return time.time() - conversation.session.events[-1].time
 
-        idle = sorted((item for item in self._held.values() if not item.busy), key=quiet_for)
+        idle = sorted((item for item in self.held.values() if not item.busy), key=quiet_for)
         for rank, item in enumerate(idle):
             due = rank >= self._config.max_idle or quiet_for(item) >= self._config.idle_seconds
             if due and self.status(item.session.id) == "idle":
@@ -125,10 +135,10 @@ class Conversations:
         self.closed = True
         for session_id in self._watchers:
             self.wake(session_id)
-        await asyncio.gather(*map(self.release, {*self._held, *self._opening, *self._closing}))
+        await asyncio.gather(*map(self.release, {*self.held, *self._opening, *self._closing}))
 
     def _hold(self, session: Session) -> Conversation:
-        held = self._held[session.id] = Conversation(self._ctx, session, partial(self.changed, session.id))
+        held = self.held[session.id] = Conversation(self._ctx, session, partial(self.changed, session.id))
         self.changed(session.id)
         return held
 

@@ -1,0 +1,129 @@
+"""Prototypes in the web app's chat: a card for each, whose buttons call the model's own tools."""
+
+from __future__ import annotations
+
+import asyncio
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from cordis_tools.prototypes import Prototypes
+from runtime import CordisError
+from workbench import Context, LogEvent
+from workbench.confined.source import TEST_FILE
+from workbench.text import printable
+from workbench.web.chat.feeds import Feed, Feeds
+from workbench.web.chat.service import Conversations
+from workbench.web.highlight import Line, highlight
+from workbench.web.service import View
+
+inject = ["web", "sessions", "conversations", "feeds", "prototypes", "tools"]
+
+Action = Literal["run", "stop", "test", "keep"]
+TOOLS = {"run": "cordis_run", "stop": "cordis_stop", "test": "cordis_test", "keep": "genie_keep"}
+
+
+class Tested(BaseModel):
+    passed: bool
+    report: str
+
+
+class Card(BaseModel):
+    version: int
+    """The latest."""
+    state: str
+    running: bool
+    tested: Tested | None
+    """The last run of the latest version's tests."""
+    actions: list[str]
+
+
+def _summary(data: dict[str, Any]) -> dict[str, Any]:
+    return {name: data[name] for name in ("id", "name", "version", "purpose", "permissions")}
+
+
+def _sources(feed: Feed, prototype_id: str) -> list[LogEvent]:
+    found = [e for e in feed.events if e.type == "prototype/source" and e.data["id"] == prototype_id]
+    if not found:
+        raise CordisError(f"The session has no prototype {prototype_id[:60]!r}.")
+    return found
+
+
+def _tested(since: list[LogEvent], source: dict[str, Any]) -> Tested | None:
+    heading = f"{source['id']} ({source['name']}), version {source['version']}: "
+    for event in reversed(since):
+        if event.type == "tool/result" and event.data["name"] == "cordis_test":
+            _, found, report = event.data["content"].partition(heading)
+            if found:
+                return Tested(passed=not event.data["is_error"], report=printable(report))
+    return None
+
+
+def _card(ctx: Context, feed: Feed, prototype_id: str) -> Card:
+    latest, session = _sources(feed, prototype_id)[-1], ctx.sessions.open.get(feed.id)
+    source, since = latest.data, feed.events[latest.seq :]
+    prototypes: Prototypes = ctx.service("prototypes")
+    live = prototypes.of(session).get(source["name"]) if session else None
+    logged = (e.data for e in feed.events if e.type == "prototype/state" and e.data["id"] == prototype_id)
+    last = ["stopped", *(data["state"] for data in logged)][-1]
+    running = last == "running"
+    actions = ["run", *["stop"] * running, *["test", "keep"] * (TEST_FILE in source["files"])]
+    if live and live.running and live.running.version == live.version and not live.running.fiber.error:
+        actions.remove("run")
+    if last == "forgotten":
+        state, actions = last, []
+    else:
+        state = live.state if live else "runs again when the session resumes" if running else "not running"
+    return Card(
+        version=source["version"],
+        state=state,
+        running=running,
+        tested=_tested(since, source),
+        actions=[action for action in actions if ctx.tools.registered.find(TOOLS[action], session)],
+    )
+
+
+def apply(ctx: Context) -> None:
+    conversations: Conversations = ctx.service("conversations")
+    feeds: Feeds = ctx.service("feeds")
+    router = APIRouter(prefix="/sessions/{session_id}/prototypes/{prototype_id}", tags=["prototypes"])
+
+    @router.get("")
+    async def card(session_id: str, prototype_id: str) -> Card:
+        """A prototype's state, its last test run, and what can be done with it."""
+        return _card(ctx, await feeds.of(session_id), prototype_id)
+
+    @router.get("/source")
+    async def source(session_id: str, prototype_id: str, version: int) -> dict[str, list[Line]]:
+        """The files of one version, highlighted."""
+        versions = {
+            e.data["version"]: e.data["files"] for e in _sources(await feeds.of(session_id), prototype_id)
+        }
+        if version not in versions:
+            raise CordisError(f"{prototype_id} has no version {version}.")
+        return {
+            name: await asyncio.to_thread(highlight, printable(text).removesuffix("\n"), "python")
+            for name, text in versions[version].items()
+        }
+
+    @router.post("/{action}", status_code=204)
+    async def act(session_id: str, prototype_id: str, action: Action) -> None:
+        """Call this action's tool for the person. Its result, and any question, appear in the session."""
+        conversation = await conversations.open(session_id)
+        name = ctx.service("prototypes").find(conversation.session, prototype_id).source.name
+        genie = ctx.get("genie") if action == "keep" else None
+        updates = genie and any(wish.name == name for wish in genie.store.all())
+        conversation.press(TOOLS[action], id=name, **({"mode": "update"} if updates else {}))
+
+    @ctx.on("session/event")
+    def logged(event: LogEvent) -> None:
+        tested = event.type == "tool/result" and event.data["name"] in TOOLS.values()
+        if tested or event.type.startswith("prototype/") or event.type == "turn/end":
+            ctx.web.changed(f"prototypes/{event.session}")
+
+    ctx.on("session/closed", lambda session: ctx.web.changed(f"prototypes/{session.id}"))
+    conversations.card("prototype/source", _summary)
+    ctx.web.routes(router)
+    ctx.web.view(View(name="prototypes"), Path(__file__).with_name("static"))

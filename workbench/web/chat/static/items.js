@@ -1,0 +1,77 @@
+// One element for each kind of item. A row is {element, update(item)}.
+
+import { get, post } from "/static/shell/api.js";
+import { h, show } from "/static/shell/dom.js";
+import { reporting } from "/static/shell/notices.js";
+import { navigate } from "/static/shell/router.js";
+import { cards } from "./cards.js";
+import { saveDraft } from "./drafts.js";
+import { fold } from "./fold.js";
+import { replyRow } from "./reply.js";
+import { toolRow } from "./tool.js";
+
+const VERDICTS = {
+  no: ["bad", "Not allowed"],
+  once: ["good", "Allowed once"],
+  session: ["good", "Allowed for the session"],
+  network: ["good", "Allowed the network"],
+};
+
+function images(item, session) {
+  const element = h("div", { class: "chat-images" });
+  reporting(async () => {
+    const { images } = await get(`${session.api}/items/${item.index}`, session.signal);
+    const attached = ({ media_type, data }) =>
+      h("img", { src: `data:${media_type};base64,${data}`, alt: "An attached image" });
+    show(element, images.map(attached));
+  })();
+  return element;
+}
+
+function user(item, session) {
+  const fork = reporting(async () => {
+    const { id } = await post(`${session.api}/fork`, { seq: item.fork_at });
+    saveDraft(id, item.text);
+    navigate(`/s/${id}`);
+  });
+  const title = "Copy the session up to this message, and say it differently";
+  return [
+    h("button", { class: "quiet chat-action", type: "button", title, onclick: fork }, "Fork"),
+    h("div", { class: "chat-bubble" }, item.images > 0 && images(item, session), h("p", {}, item.text)),
+  ];
+}
+
+function approval({ title, rule, answer }) {
+  if (!answer) return null;
+  const [tone, verdict] = VERDICTS[answer] ?? ["", answer];
+  return [
+    h("span", { class: `badge ${tone}` }, verdict),
+    h("span", {}, title),
+    answer === "session" && h("code", {}, rule),
+  ];
+}
+
+const prose = (text) => h("p", { class: "chat-prose" }, text);
+const gist = (text) => h("span", { class: "chat-gist" }, text.slice(0, 200));
+
+const DRAWN = {
+  user,
+  approval,
+  note: ({ text }) => fold(["Note to the model", gist(text)], () => prose(text)),
+  compaction: ({ text, summary }) => fold(text, () => prose(summary || "There is no summary.")),
+  mark: ({ text, tone }) => h("span", { class: tone }, text),
+  error: ({ text }) => h("p", { class: "notice bad" }, text),
+  card: (item, session) => cards.get(item.type)?.(item.card, session),
+  command: ({ line, text, failed }) => [
+    h("code", {}, line),
+    text && h("pre", { class: failed && "bad" }, text),
+  ],
+};
+
+export function createItem(item, session) {
+  const element = h("div", { class: `chat-item chat-${item.kind}` });
+  const kept = { reply: replyRow, tool: toolRow }[item.kind]?.(element, session);
+  const row = kept ?? { update: (next) => show(element, DRAWN[next.kind](next, session)) };
+  row.update(item);
+  return { ...row, element };
+}

@@ -1,0 +1,51 @@
+// The questions that wait for an answer. None takes the focus, so that typing cannot answer one.
+
+import { post } from "/static/shell/api.js";
+import { h, show } from "/static/shell/dom.js";
+import { reporting } from "/static/shell/notices.js";
+
+const LABELS = { once: "Allow once", session: "Allow for this session", network: "Network only", no: "Deny" };
+
+function card(api, { id, title, detail, rule, link, answers }) {
+  function button([answer, label]) {
+    const onclick = reporting(async (event) => {
+      // The second half of a double click may land on the next question.
+      if (event.detail < 2) await post(`${api}/questions/${id}`, { answer });
+    });
+    return (
+      answers.includes(answer) &&
+      h("button", { type: "button", class: answer === "once" && "primary", onclick }, label)
+    );
+  }
+  return h(
+    "section",
+    { class: "chat-question", "aria-label": "Approval" },
+    h("h2", {}, title),
+    detail ? h("pre", { class: "chat-source", tabindex: 0 }, detail) : null,
+    rule &&
+      h(
+        "p",
+        {},
+        h("span", { class: "muted" }, "Allowing it for this session covers exactly: "),
+        h("code", {}, rule),
+      ),
+    h(
+      "div",
+      { class: "row" },
+      Object.entries(LABELS).map(button),
+      /^\/\w/.test(link) && h("a", { class: "chat-link", href: link }, "Open the full review"),
+    ),
+  );
+}
+
+export function questions(api) {
+  const element = h("div", {});
+  return {
+    element,
+    update: (open) =>
+      show(
+        element,
+        open.map((question) => card(api, question)),
+      ),
+  };
+}

@@ -1,0 +1,104 @@
+// One session's page. Everything on it comes from the `view` stream, and nothing from what was just sent.
+
+import { follow, post } from "/static/shell/api.js";
+import { h, show } from "/static/shell/dom.js";
+import { reporting } from "/static/shell/notices.js";
+import { composer } from "./composer.js";
+import { pickers } from "./pickers.js";
+import { questions } from "./questions.js";
+import { statusLine } from "./status.js";
+import { transcript } from "./transcript.js";
+
+const ACTIVITY = { idle: "", running: "Working…", waiting: "Waiting for your answer" };
+
+const unsentRow = ({ mode, text }) =>
+  h("li", {}, h("span", { class: "badge" }, mode === "steer" ? "Next step" : "Queued"), h("span", {}, text));
+
+/** Resolves at the first frame, and rejects if the server refuses to show the session. */
+function connect(api, receive, signal) {
+  let cursor = 0;
+  const refused = new AbortController();
+  return new Promise((resolve, reject) => {
+    function take(frame) {
+      cursor = frame.cursor;
+      receive(frame);
+      resolve();
+    }
+    function lost(error) {
+      if (error.status !== 400) return;
+      refused.abort();
+      receive({ items: [], now: { problem: error.message, status: "idle" } });
+      reject(error);
+    }
+    follow(() => `${api}/view?cursor=${cursor}`, take, {
+      lost,
+      signal: AbortSignal.any([signal, refused.signal]),
+    });
+  });
+}
+
+export async function openSession(element, id, offer, signal) {
+  const api = `/sessions/${encodeURIComponent(id)}`;
+  const title = h("h1", {});
+  const problem = h("p", { class: "notice bad", hidden: true });
+  const activity = h("p", { class: "chat-activity", role: "status" });
+  const unsent = h("ul", { class: "chat-unsent", "aria-label": "Not sent yet" });
+  const status = h("p", { class: "chat-status" });
+  const asked = questions(api);
+  const log = transcript({ id, api, signal }, [problem, asked.element, activity]);
+  const settings = pickers(offer, (change) => post(`${api}/settings`, change));
+  const box = composer({
+    id,
+    controls: settings.element,
+    send: (message) => post(`${api}/messages`, message).then(log.toEnd),
+    stop: reporting(async () => box.add(...(await post(`${api}/stop`)).unsent)),
+  });
+
+  const shows = {
+    title(text) {
+      title.textContent = text || "New session";
+      document.title = `${title.textContent} · Cordis Workbench`;
+    },
+    status(value) {
+      element.dataset.status = value;
+      activity.textContent = ACTIVITY[value];
+      box.setBusy(value !== "idle");
+    },
+    problem(text) {
+      problem.hidden = !text;
+      problem.textContent = text;
+    },
+    questions: asked.update,
+    outputs: log.setOutputs,
+    unsent: (messages) => show(unsent, messages.map(unsentRow)),
+    usage: (usage) => show(status, statusLine(usage)),
+    model: settings.setModel,
+    permission: settings.setPermission,
+  };
+  const trajectory = h(
+    "a",
+    { class: "chat-link", href: `/trajectory/${encodeURIComponent(id)}` },
+    "Trajectory",
+  );
+  show(
+    element,
+    h(
+      "div",
+      { class: "chat" },
+      h("header", {}, title, trajectory),
+      log.element,
+      h("div", { class: "chat-foot" }, unsent, box.element, status),
+    ),
+    h("div", { id: "session-panels", "data-session": id }),
+  );
+  box.focus();
+  await connect(
+    api,
+    (frame) => {
+      log.put(frame.items, frame.fresh);
+      for (const [name, value] of Object.entries(frame.now)) shows[name]?.(value);
+    },
+    signal,
+  );
+  window.dispatchEvent(new Event("session-shown"));
+}

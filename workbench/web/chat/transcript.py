@@ -1,0 +1,206 @@
+"""The projection from log events to what a person sees. It depends on nothing but the log."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from workbench import LogEvent
+
+Data = dict[str, Any]
+Cards = Mapping[str, Callable[[Data], Data]]
+"""By event type: what a plugin's card needs to know of that event."""
+
+COUNTED = ("input_tokens", "cached_tokens", "output_tokens", "cost")
+ENDINGS = {"cancelled": "Stopped", "interrupted": "The workbench stopped during this turn"}
+CHOICES = {"llm/model": "Model: {model}", "permission/selected": "Permission mode: {mode}"}
+MARKS = {**CHOICES, "sandbox/notice": "Sandbox: {text}"}
+
+
+@dataclass(slots=True)
+class Item:
+    index: int
+    kind: str
+    data: Data
+
+
+@dataclass(slots=True)
+class Usage:
+    totals: dict[str, float] = field(default_factory=dict)
+    """Without what no provider reported."""
+    unpriced: bool = False
+    context: int | None = None
+
+
+class Transcript:
+    def __init__(self, cards: Cards) -> None:
+        self.items: list[Item] = []
+        self.fed = 0
+        self.usage = Usage()
+        self.choices: dict[str, LogEvent] = {}
+        """The latest event of each type in CHOICES."""
+        self._cards = cards
+        self._revisions: list[tuple[int, Item]] = []
+        self._open: dict[object, list[Item]] = {}
+        self._seq = 0
+        self._turn_start: int | None = None
+
+    def feed(self, event: LogEvent) -> None:
+        self.fed += 1
+        self._seq = event.seq
+        # An event with the wrong fields must not hide the rest of the session.
+        with suppress(LookupError, TypeError, ValueError):
+            if project := _PROJECTIONS.get(event.type):
+                project(self, event.data)
+            elif event.type in MARKS:
+                self._mark(MARKS[event.type].format_map(event.data))
+            elif event.type in self._cards:
+                self._add("card", type=event.type, card=self._cards[event.type](event.data))
+        if event.type in CHOICES:
+            self.choices[event.type] = event
+
+    def revised_since(self, fed: int) -> list[Item]:
+        """The items that the events after the first `fed` began or changed."""
+        found = {}
+        for revised, item in reversed(self._revisions):
+            if revised <= fed:
+                break
+            found[item.index] = item
+        return [found[index] for index in sorted(found)]
+
+    def _add(self, kind: str, **data: Any) -> Item:
+        self.items.append(item := Item(len(self.items), kind, data))
+        self._revise(item)
+        return item
+
+    def _revise(self, item: Item, **data: Any) -> None:
+        item.data.update(data)
+        if self._revisions and self._revisions[-1][1] is item:
+            self._revisions.pop()
+        self._revisions.append((self.fed, item))
+
+    def _begin(self, key: object, kind: str, **data: Any) -> Item:
+        """An item that a later event completes. Some models give several calls one id."""
+        self._open.setdefault(key, []).append(item := self._add(kind, **data))
+        return item
+
+    def _complete(self, key: object, **data: Any) -> Item | None:
+        if key not in self._open:
+            return None
+        item = self._open[key].pop(0)
+        if not self._open[key]:
+            del self._open[key]
+        self._revise(item, **data)
+        return item
+
+    def _mark(self, text: str, tone: str = "") -> None:
+        self._add("mark", text=text, tone=tone)
+
+    def _user(self, data: Data) -> None:
+        """A fork at a turn's first message leaves that whole turn out."""
+        fork_at, self._turn_start = self._turn_start or self._seq, None
+        self._add("user", text=data["text"], images=data.get("images", []), fork_at=fork_at)
+
+    def _turn(self, data: Data) -> None:
+        self._turn_start = self._seq
+
+    def _note(self, data: Data) -> None:
+        if "call" not in data:  # That one repeats the row of a call that the person made.
+            self._add("note", text=data["text"])
+
+    def _chunk(self, data: Data) -> None:
+        if "reply" not in self._open:
+            self._begin("reply", "reply", text=[], reasoning=[], state="streaming")
+        item = self._open["reply"][0]
+        for part in ("text", "reasoning"):
+            if data[part]:
+                item.data[part].append(data[part])
+        self._revise(item)
+
+    def _message(self, data: Data) -> None:
+        whole = {"text": [data["text"]], "reasoning": [data["reasoning"]], "state": "done"}
+        if not self._complete("reply", **whole) and (data["text"] or data["reasoning"]):
+            self._add("reply", **whole)
+
+    def _void(self, data: Data) -> None:
+        self._complete("reply", text=[], reasoning=[], state="void")
+
+    def _retry(self, data: Data) -> None:
+        self._void(data)
+        self._mark(f"{data['error']} Tried again after {data['wait']:g} s.", "warn")
+
+    def _step_end(self, data: Data) -> None:
+        self._complete("reply", state="cut")
+
+    def _turn_end(self, data: Data) -> None:
+        if data["error"]:
+            self._add("error", text=data["error"])
+        elif data["outcome"] in ENDINGS:
+            self._mark(ENDINGS[data["outcome"]])
+
+    def _call(self, data: Data) -> None:
+        self._begin(("call", data["id"]), "tool", **data, result=None, failed=False)
+
+    def _rewrite(self, data: Data) -> None:
+        self._revise(self._open["call", data["id"]][-1], arguments=data["arguments"])
+
+    def _result(self, data: Data) -> None:
+        self._complete(("call", data["id"]), result=data["content"], failed=data["is_error"])
+
+    def _asked(self, data: Data) -> None:
+        self._open["question", data["title"]] = []
+        self._begin(("question", data["title"]), "approval", **data, answer=None)
+
+    def _answered(self, data: Data) -> None:
+        self._complete(("question", data["title"]), answer=data["answer"])
+
+    def _command(self, data: Data) -> None:
+        self._add("command", line=data["line"], text=data["text"], failed=data.get("is_error", False))
+
+    def _compacting(self, data: Data) -> None:
+        self._open["compaction"] = []
+        self._begin("compaction", "compaction", text="Compacting the conversation", summary="")
+
+    def _planned(self, data: Data) -> None:
+        self._revise(self._open["compaction"][0], summary=data["summary"])
+
+    def _compacted(self, data: Data) -> None:
+        if data["outcome"] == "completed":
+            text = f"Compacted from about {data['before']:,} to {data['after']:,} tokens"
+        else:
+            text = f"Not compacted: {data['error'] or data['outcome']}"
+        self._complete("compaction", text=text)
+
+    def _used(self, data: Data) -> None:
+        usage = self.usage
+        for name in COUNTED:
+            if data[name] is not None:
+                usage.totals[name] = usage.totals.get(name, 0) + data[name]
+        usage.unpriced |= data["cost"] is None
+        if data["caller"] is None:
+            usage.context = data["input_tokens"]
+
+
+_PROJECTIONS = {
+    "turn/start": Transcript._turn,
+    "user/message": Transcript._user,
+    "context/note": Transcript._note,
+    "request/header": Transcript._void,
+    "request/retry": Transcript._retry,
+    "assistant/chunk": Transcript._chunk,
+    "assistant/message": Transcript._message,
+    "step/end": Transcript._step_end,
+    "turn/end": Transcript._turn_end,
+    "tool/call": Transcript._call,
+    "tool/rewrite": Transcript._rewrite,
+    "tool/result": Transcript._result,
+    "approval/asked": Transcript._asked,
+    "approval/answered": Transcript._answered,
+    "command/result": Transcript._command,
+    "compaction/start": Transcript._compacting,
+    "compaction/plan": Transcript._planned,
+    "compaction/end": Transcript._compacted,
+    "llm/usage": Transcript._used,
+}
