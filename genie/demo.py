@@ -49,16 +49,15 @@ def last_result(request: dict[str, Any]) -> str:
     return f"[scripted model] The last tool said: {results[-1]}"
 
 
-MAKE: list[Line] = [
-    call("cordis_inspect"),
-    call("cordis_define", name=NAME, code=CODE, tests=TESTS),
-    call("cordis_run", id=NAME),
-    call("word_count", path="notes.txt"),
-    call("cordis_test", id=NAME),
-    call("genie_keep", id=NAME),
-    last_result,
-]
-COUNT: list[Line] = [call("word_count", path="notes.txt"), last_result]
+REQUEST = "make yourself a word counter"
+INSPECT = call("cordis_inspect")
+DEFINE = call("cordis_define", name=NAME, code=CODE, tests=TESTS)
+RUN = call("cordis_run", id=NAME)
+USE = call("word_count", path="notes.txt")
+TEST = call("cordis_test", id=NAME)
+KEEP = call("genie_keep", id=NAME)
+MAKE: list[Line] = [INSPECT, DEFINE, RUN, USE, TEST, KEEP, last_result]
+COUNT: list[Line] = [USE, last_result]
 
 
 class Demo:
@@ -73,7 +72,7 @@ class Demo:
 
     def play(self) -> None:
         self._heading("1. The agent writes a plugin, tries it, tests it, and asks to keep it")
-        self._workbench("run", "make yourself a word counter", script=MAKE)
+        self._workbench("run", REQUEST, script=MAKE)
         self._heading("2. The wish is pending, so a new run does not have the tool")
         self._workbench("wish", "list")
         self._count(expect_tool=False)

@@ -14,7 +14,7 @@ from genie.package import packaging
 from genie.review import build_review
 from genie.review_text import render
 from genie.service import Genie
-from genie.store import Wish
+from genie.store import Store, Wish
 from runtime import CordisError
 from sandbox.bridge.record import Record
 from workbench import Context
@@ -61,10 +61,24 @@ async def keep(
     if not somebody_present(ctx):
         return Kept(f"{pending} Tell the user to run: workbench wish approve {name}")
     review = await build_review(ctx, store, wish, examination)
-    if await ask(ctx, session, Question(f"Approve the wish {name}?", render(review))) is Answer.NO:
+    question = Question(f"Approve the wish {name}?", render(review), link=f"/wish/{name}")
+    genie.under_review[question] = examination.hash
+    try:
+        answer = await ask(ctx, session, question)
+    finally:
+        genie.under_review.pop(question, None)
+    if _is_approved(store, examination):  # On its page, say, and perhaps for one workspace only.
+        return Kept(f"The user approved {name}.", approved=True)
+    if answer is Answer.NO:
         return Kept(f"{pending} The user did not approve it now.")
     approval.approve(ctx, store, examination, review.workspace)
     return Kept(f"The user approved {name}.", approved=True)
+
+
+def _is_approved(store: Store, examination: Examination) -> bool:
+    wish = store.find(examination.source.name)
+    grant = wish and wish.entry.fault is None and wish.entry.in_force
+    return bool(grant and grant.hash == examination.hash)
 
 
 def _surroundings(name: str, purpose: str, existing: Wish | None) -> Files:

@@ -38,6 +38,8 @@ class Genie:
         self.config = config
         self.absent_guards: list[str] = []
         """Wishes that should be guarding here, and are not running."""
+        self.under_review: dict[Question, str] = {}
+        """The open questions that would approve a wish, each with the hash that it shows."""
         self._ctx = ctx
         self._path = index_path(ctx.launch.home)
         self._seen: object = None

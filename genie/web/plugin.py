@@ -12,6 +12,7 @@ from fastapi import APIRouter, Response
 from genie import actions, approval
 from genie.service import Genie
 from genie.web import reading, shapes
+from genie.web.questions import settle_questions
 from genie.web.reviews import Reviews
 from genie.web.shapes import Done
 from runtime import CordisError
@@ -81,7 +82,9 @@ def _changing_routes(ctx: Context, genie: Genie, reviews: Reviews) -> APIRouter:
     async def approve(name: str, body: shapes.Approve) -> Done:
         """Approve the version with this hash. It fails if the files have changed, or its tests fail."""
         workspace = str(ctx.launch.workspace) if body.where == "here" else None
-        return await done(await reviews.approve(name, body.hash, workspace))
+        approved = await done(await reviews.approve(name, body.hash, workspace))
+        settle_questions(ctx, name, approved=body.hash)
+        return approved
 
     @router.post("/wishes/{name}/dependencies")
     async def download(name: str, body: shapes.Shown) -> Done:
@@ -92,12 +95,16 @@ def _changing_routes(ctx: Context, genie: Genie, reviews: Reviews) -> APIRouter:
     async def reject(name: str, body: shapes.Reject) -> Done:
         """Turn down the version that is waiting. With `hash`, only if the files still have it."""
         approval.check_hash(await to_thread(store.get, name), body.hash)
-        return await done(await to_thread(actions.reject, store, name))
+        rejected = await done(await to_thread(actions.reject, store, name))
+        settle_questions(ctx, name)
+        return rejected
 
     @router.post("/wishes/{name}/revoke")
     async def revoke(name: str, body: shapes.Revoke) -> Done:
         """Stop it everywhere. Its source is kept, unless `delete_source` is set."""
-        return await done(await to_thread(actions.revoke, store, name, body.delete_source))
+        revoked = await done(await to_thread(actions.revoke, store, name, body.delete_source))
+        settle_questions(ctx, name)
+        return revoked
 
     @router.post("/wishes/{name}/restore")
     async def restore(name: str) -> Done:

@@ -15,6 +15,9 @@ const STANDING = {
   revoked: ["Revoked", "It runs nowhere. Its source is kept."],
 };
 
+/** By wish. Drawing the page again must not turn a choice of `here` back into `everywhere`. */
+const chosenReach = new Map();
+
 const button = (label, onclick, more = {}) => h("button", { onclick: reporting(onclick), ...more }, label);
 
 function approval(wish, tried, act) {
@@ -24,10 +27,11 @@ function approval(wish, tried, act) {
   const choice = (value, label, checked) =>
     h("label", {}, h("input", { type: "radio", name: "where", value, checked }), h("span", {}, label));
   // A version keeps the limit of the one before, so approving never widens it unasked.
-  const limited = Boolean(review?.workspace ?? wish.workspace);
+  const before = (review?.workspace ?? wish.workspace) ? "here" : "everywhere";
+  const limited = (chosenReach.get(wish.name) ?? before) === "here";
   const where = h(
     "fieldset",
-    {},
+    { onchange: (event) => chosenReach.set(wish.name, event.target.value) },
     h("legend", { class: "unseen" }, "Where it may run"),
     choice("everywhere", "In every workspace", !limited),
     choice("here", ["Only here", h("small", {}, revealed(wish.here))], limited),

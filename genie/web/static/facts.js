@@ -5,9 +5,10 @@ import { note, section, some } from "./parts.js";
 import { date, plural, quote, revealed, short, theirs } from "./text.js";
 
 function use({ calls, errors, denials, last_used, last_error }) {
+  if (!last_used) return "None in the recent logs";
   return [
     `${plural(calls, "call")}, ${plural(errors, "error")} and ${plural(denials, "denial")} in the recent logs`,
-    last_used && note(`Last on ${date(last_used)}`),
+    note(`Last on ${date(last_used)}`),
     last_error && quote("The last error", last_error),
   ];
 }

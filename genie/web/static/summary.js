@@ -67,7 +67,7 @@ const dependencies = ({ dependencies: asked, pins }) =>
     ? ["warn", `${plural(pins.length || asked.length, "package")}, whose code is not shown`]
     : null;
 
-const CHECKS = { permissions, dependencies, tests, impact, findings, registers };
+const CHECKS = { permissions, dependencies, impact, findings, tests, registers };
 
 export function summary(review) {
   const rows = Object.entries(CHECKS).map(([id, check]) => {

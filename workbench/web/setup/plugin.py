@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from fastapi import APIRouter
 
 from workbench import Context
+from workbench.web.service import View
 from workbench.web.setup.models import ModelList, list_models
 
 inject = ["web", "llm", "launch"]
@@ -19,3 +22,6 @@ def apply(ctx: Context) -> None:
         return list_models(ctx.llm)
 
     ctx.web.routes(router)
+    ctx.web.view(
+        View(name="setup", title="Model", paths=["setup"], order=90), Path(__file__).with_name("static")
+    )

@@ -1,0 +1,3 @@
+from tests.workbench.web.scene import browser, server
+
+__all__ = ["browser", "server"]
