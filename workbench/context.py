@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from workbench.agent.briefing import Briefing
     from workbench.agent.commands import Commands
     from workbench.agent.events import Loop
+    from workbench.agent.inbox import Inbox
     from workbench.agent.prompt import Prompt
     from workbench.agent.step import Agent
+    from workbench.compaction.spill import Spill
     from workbench.confined.http import Http
     from workbench.confined.panels import Panels
     from workbench.confined.service import Confined
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from workbench.policy.sandbox import Sandbox
     from workbench.sessions.service import Sessions
     from workbench.tools.registry import Tools
+    from workbench.web.service import Web
 
 
 class Context(runtime.Context):
@@ -40,6 +43,7 @@ class Context(runtime.Context):
     confined: Confined
     fs: Files
     http: Http
+    inbox: Inbox
     launch: Launch
     llm: Models
     loop: Loop
@@ -49,7 +53,9 @@ class Context(runtime.Context):
     prompt: Prompt
     sandbox: Sandbox
     sessions: Sessions
+    spill: Spill
     stack: Stack
     storage: Storage
     subprocess: Processes
     tools: Tools
+    web: Web

@@ -1,6 +1,7 @@
 """The `briefing` service: tells the model what is mounted, without changing a byte that it has seen.
 
 A session's first step fixes the system prompt and the tool list. Every later change becomes a note.
+The one exception is a logged `request/reset`, after which the prefix is built afresh.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import json
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 from pydantic import BaseModel
@@ -46,32 +48,78 @@ class Briefing:
     async def prepare(self, session: Session, *, refresh: bool) -> News:
         """Unless `refresh` is set, this costs nothing while no tool or section has come or gone."""
         ctx = self._ctx
-        versions = (ctx.tools.registered.version, ctx.prompt.sections.version)
-        if not refresh and self._versions.get(session.id) == versions:
+        if not refresh and session.history.prefix and self._versions.get(session.id) == self._version():
             return News()
+        if lost := await self._lost_wishes(session):
+            self.reset(session, "wish", f"{', '.join(lost)} went or changed")
+        versions = self._version()
         tools, sections = ctx.tools.registered.visible(session), await ctx.prompt.render(session)
         known = {
             "tools": {name: _digest(entry.value.spec) for name, entry in tools.items()},
             "sections": {name: _digest(text) for name, text in sections.items()},
         }
         before = session.latest("context/known")
+        prefix = None if session.history.prefix else self._prefix(session, tools, sections)
 
         def commit() -> None:
-            if session.history.prefix is None:
-                session.append("request/prefix", **self._prefix(tools, sections))
             if known != before:
                 session.append("context/known", **known)
+            if prefix:
+                session.append("request/prefix", **prefix)
             self._versions[session.id] = versions
 
-        changes = self._changes(before, known, sections) if before else []
-        return News([Input("\n".join(changes))] if changes else [], commit)
+        changes = self._changes(before, known, sections) if before and not prefix else []
+        return News([Input("\n".join(changes), "briefing")] if changes else [], commit)
 
-    def _prefix(self, tools: dict[str, Owned[Tool]], sections: dict[str, str]) -> dict[str, Any]:
+    def reset(self, session: Session, reason: str, detail: str = "") -> None:
+        """Drop signed thinking, and have the prefix rebuilt. It costs the provider's cache."""
+        session.append("request/reset", reason=reason, detail=detail)
+
+    async def ready_for(self, session: Session, model: str) -> None:
+        """Make the history fit to send to `model`. No signature covers the effort, so that needs no reset."""
+        if session.history.needs_reset:
+            self.reset(session, "compaction")
+        if (before := session.latest("request/header").get("model", model)) != model:
+            self.reset(session, "model", f"{before} gave way to {model}")
+        if session.history.prefix is None:
+            (await self.prepare(session, refresh=True)).commit()
+
+    def _version(self) -> tuple[int, int]:
+        return self._ctx.tools.registered.version, self._ctx.prompt.sections.version
+
+    async def _lost_wishes(self, session: Session) -> list[str]:
+        wishes = session.latest("request/prefix").get("wishes")
+        if not wishes or session.history.prefix is None:
+            return []
+        if stack := self._ctx.get("stack"):
+            await stack.steady()  # A row that is only restarting is not lost.
+        ctx = self._ctx
+        running = self._wishes(
+            [*ctx.tools.registered.visible(None).values(), *ctx.prompt.sections.visible(None).values()]
+        )
+        return [row for row, version in wishes.items() if running.get(row) != version]
+
+    def _wishes(self, entries: Iterable[Owned[Any] | None]) -> dict[str, str]:
+        """The wishes that own these. The name in a wish's row holds the hash of its source."""
+        stack = self._ctx.get("stack")
+        rows = stack.loader.tree.rows if stack else {}
+        owners = (entry.origin.name for entry in entries if entry and entry.origin.kept)
+        return {owner: rows[owner].name for owner in owners if owner in rows}
+
+    def _prefix(
+        self, session: Session, tools: dict[str, Owned[Tool]], sections: dict[str, str]
+    ) -> dict[str, Any]:
         listed = self._listed(tools)
         parts = list(sections.values())
         if others := [name for name in tools if name not in listed]:
             parts.append(f"More tools, through tool_search and tool_call: {self._catalogue(others)}.")
-        return {"system": "\n\n".join(parts), "tools": [tool.spec for tool in listed.values()]}
+        named = [tools[name] for name in (*listed, *self._fitting(others))]
+        written = [self._ctx.prompt.sections.find(name, session) for name in sections]
+        return {
+            "system": "\n\n".join(parts),
+            "tools": [tool.spec for tool in listed.values()],
+            "wishes": self._wishes([*named, *written]),
+        }
 
     def _listed(self, tools: dict[str, Owned[Tool]]) -> dict[str, Tool]:
         listed: dict[str, Tool] = {}
@@ -84,14 +132,12 @@ class Briefing:
         return listed
 
     def _catalogue(self, names: list[str]) -> str:
-        shown: list[str] = []
-        room = self._config.catalogue_budget
-        for name in names:
-            room -= len(name) + 2
-            if room < 0:
-                return f"{', '.join(shown)} and {len(names) - len(shown)} more"
-            shown.append(name)
-        return ", ".join(shown)
+        shown = self._fitting(names)
+        return ", ".join(shown) + (f" and {len(names) - len(shown)} more" if shown != names else "")
+
+    def _fitting(self, names: list[str]) -> list[str]:
+        lengths = accumulate(len(name) + 2 for name in names)
+        return names[: sum(length <= self._config.catalogue_budget for length in lengths)]
 
     def _changes(self, before: dict[str, Any], now: dict[str, Any], sections: dict[str, str]) -> list[str]:
         lines = []
@@ -122,4 +168,5 @@ def _gone(before: Iterable[str], now: dict[str, int]) -> list[str]:
 
 
 def apply(ctx: Context, config: Config) -> None:
+    ctx.sessions.declare("request/reset", "{reason, detail}: signed thinking goes, and a new prefix follows")
     ctx.provide("briefing", Briefing(ctx, config))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from runtime import Event
-from workbench.llm.messages import Image, RequestConfig
+from workbench.llm.messages import Image, Reply, RequestConfig
 
 if TYPE_CHECKING:
     from workbench.sessions.log import Session
@@ -17,7 +17,8 @@ __all__ = ["EVENTS", "Input", "Loop", "RequestConfig", "Step", "Stopping", "Turn
 @dataclass(frozen=True, slots=True)
 class Input:
     text: str
-    kind: Literal["user", "note"] = "note"
+    kind: Literal["user", "note", "briefing"] = "note"
+    """A briefing is a note about what is mounted. A reset drops it."""
     images: tuple[Image, ...] = ()
 
 
@@ -49,6 +50,7 @@ class Loop(Protocol):
 
 
 EVENTS = (
+    Event("agent/inputs", Step, "waterfall", "Add to a step before any interceptor sees it.", Step),
     Event(
         "agent/pre-step", Step, "waterfall", "Change or add to what the next step says.", Step, "intercept"
     ),
@@ -60,6 +62,7 @@ EVENTS = (
         RequestConfig,
         "intercept",
     ),
+    Event("agent/exchange", RequestConfig, "waterfall", "Wraps building and sending a request.", Reply),
     Event(
         "agent/turn-stopping", Stopping, "serial", "Return text to make the model go on.", str, "intercept"
     ),

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from runtime.events import unchanged
 from workbench import Context
 from workbench.agent.events import EVENTS, Input, Step, Stopping
-from workbench.llm.messages import Reply, Request
+from workbench.llm.messages import Reply, Request, RequestConfig
 from workbench.sessions.log import Session
 
 inject = ["sessions", "briefing", "llm", "tools"]
@@ -23,18 +23,19 @@ class Agent:
         ctx, number = self._ctx, session.latest("step/start").get("step", 0) + 1
         with ctx.sessions.acting_for(session):
             news = await ctx.briefing.prepare(session, refresh=bool(inputs))
-            proposed = Step(session.id, number, [*news.notes, *inputs])
-            step = await ctx.waterfall("agent/pre-step", proposed, unchanged)
+            step = await ctx.waterfall(
+                "agent/inputs", Step(session.id, number, [*news.notes, *inputs]), unchanged
+            )
+            step = await ctx.waterfall("agent/pre-step", step, unchanged)
             session.append("step/start", step=number)
             try:
                 news.commit()
                 for item in step.inputs:
-                    session.append(
-                        "user/message" if item.kind == "user" else "context/note",
-                        text=item.text,
-                        **({"images": [asdict(image) for image in item.images]} if item.images else {}),
-                    )
-                reply = await self._ask_model(session)
+                    _log_input(session, item)
+                config = await ctx.waterfall("agent/request", ctx.llm.config(session.id), unchanged)
+                reply: Reply = await ctx.waterfall(
+                    "agent/exchange", replace(config, session=session.id), self._ask_model
+                )
                 await ctx.tools.answer(session, reply.calls, cut_short=reply.finish != "stop")
             finally:
                 session.append("step/end", step=number)
@@ -47,10 +48,10 @@ class Agent:
             )
         return objection
 
-    async def _ask_model(self, session: Session) -> Reply:
-        ctx, history = self._ctx, session.history
-        config = await ctx.waterfall("agent/request", ctx.llm.config(session.id), unchanged)
-        config = replace(config, session=session.id)
+    async def _ask_model(self, config: RequestConfig) -> Reply:
+        ctx, session = self._ctx, self._ctx.sessions.open[config.session]
+        history = session.history
+        await ctx.briefing.ready_for(session, config.model)
         header = {name: value for name, value in asdict(config).items() if name != "session"}
         session.append("request/header", **header, messages=len(history.messages))
 
@@ -61,6 +62,15 @@ class Agent:
         reply = await ctx.llm.stream(Request(config, history.prefix, tuple(history.messages), on_chunk))
         session.append("assistant/message", **asdict(reply))
         return reply
+
+
+def _log_input(session: Session, item: Input) -> None:
+    data: dict[str, object] = {"text": item.text}
+    if item.images:
+        data["images"] = [asdict(image) for image in item.images]
+    if item.kind == "briefing":
+        data["briefing"] = True
+    session.append("user/message" if item.kind == "user" else "context/note", **data)
 
 
 def apply(ctx: Context) -> None:

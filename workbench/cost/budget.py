@@ -1,7 +1,109 @@
-"""Placeholder."""
+"""Limits on steps, tokens, money and time. A turn that reaches one stops, and can be resumed.
 
-from workbench import Context
+Steps, tokens and money count every model call since this workbench started, whichever session or plugin
+made it. Time is for one turn, with its children.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from workbench import Context, LogEvent, ToolCall, ToolResult
+from workbench.compaction.tokens import estimate
+from workbench.errors import LimitReached
+from workbench.llm.messages import Message, Reply, Request
+
+inject = ["llm", "sessions", "tools"]
+
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+UNITS = {"steps": "model calls", "tokens": "tokens", "cost": "US dollars", "seconds": "seconds"}
 
 
-def apply(ctx: Context, config: object) -> None:
-    pass
+class Config(BaseModel):
+    steps: PositiveInt | None = None
+    tokens: PositiveInt | None = None
+    cost: Amount | None = None
+    seconds: Amount | None = None
+
+
+class Budget:
+    def __init__(self, ctx: Context, limits: dict[str, float]) -> None:
+        self._ctx = ctx
+        self._limits = limits
+        self._spent: dict[str, float] = dict.fromkeys(UNITS, 0)
+        self._deadlines: dict[str, float] = {}
+
+    def turn_started(self, event: LogEvent) -> None:
+        if "seconds" in self._limits:
+            self._deadlines[event.session] = asyncio.get_running_loop().time() + self._limits["seconds"]
+
+    def turn_ended(self, event: LogEvent) -> None:
+        self._deadlines.pop(event.session, None)
+
+    async def around_model(self, request: Request, next: Callable[[], Awaitable[Reply]]) -> Reply:
+        model = request.config.model
+        for key, limit in self._limits.items():
+            if self._spent[key] >= limit:
+                raise self._reached(key)
+        price = self._ctx.llm.price(model) if "cost" in self._limits else None
+        if "cost" in self._limits and price is None:
+            raise LimitReached(
+                f"The price of {model} is not known, so a limit on money cannot be kept. "
+                "Give it under `prices` on the row `llm`, or use --max-tokens."
+            )
+        self._spent["steps"] += 1
+        reply: Reply = await self._in_time(request.config.session, next)
+        if self._limits.keys() & {"tokens", "cost"}:
+            usage = _usage(request, reply)
+            self._spent["tokens"] += usage["input_tokens"] + usage["output_tokens"]
+            self._spent["cost"] += (price and price.of(usage)) or 0
+        return reply
+
+    async def around_tool(self, call: ToolCall, next: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
+        try:
+            result: ToolResult = await self._in_time(call.session, next)
+        except LimitReached:
+            return ToolResult(call, "The turn's time ran out, so this call did not finish.", True)
+        return result
+
+    async def _in_time(self, session_id: str, work: Callable[[], Awaitable[Any]]) -> Any:
+        lineage = self._ctx.sessions.open[session_id].lineage
+        deadline = min((self._deadlines[item] for item in lineage if item in self._deadlines), default=None)
+        if deadline is not None and deadline <= asyncio.get_running_loop().time():
+            raise self._reached("seconds")
+        try:
+            async with asyncio.timeout_at(deadline) as timeout:
+                return await work()
+        except TimeoutError:
+            if timeout.expired():
+                raise self._reached("seconds") from None
+            raise
+
+    def _reached(self, key: str) -> LimitReached:
+        return LimitReached(
+            f"Stopped: the budget of {self._limits[key]:,g} {UNITS[key]} is spent. "
+            f"Resume the session for a new one, or raise --max-{key}."
+        )
+
+
+def _usage(request: Request, reply: Reply) -> dict[str, Any]:
+    """As reported. What a provider does not report is estimated, so that it still counts."""
+    written = Message("assistant", reply.text, reply.reasoning, reply.calls)
+    return {
+        **reply.usage,
+        "input_tokens": reply.usage.get("input_tokens") or estimate(request.messages, request.prefix),
+        "output_tokens": reply.usage.get("output_tokens") or estimate([written]),
+    }
+
+
+def apply(ctx: Context, config: Config) -> None:
+    if limits := config.model_dump(exclude_none=True):
+        budget = Budget(ctx, limits)
+        ctx.on("llm/stream", budget.around_model)
+        ctx.on("tools/execute", budget.around_tool)
+        ctx.on("turn/start", budget.turn_started)
+        ctx.on("turn/end", budget.turn_ended)

@@ -1,7 +1,34 @@
-"""Placeholder."""
+"""Logs what each model call used and cost, and answers /cost."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
 
 from workbench import Context
+from workbench.cost.totals import Totals
+from workbench.llm.messages import Reply, Request
+
+inject = ["llm", "sessions", "commands"]
+
+COUNTS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens")
 
 
-def apply(ctx: Context, config: object) -> None:
-    pass
+def apply(ctx: Context) -> None:
+    ctx.sessions.declare("llm/usage", f"{{model, caller, {', '.join(COUNTS)}, cost}}: in US dollars, or null")
+
+    @ctx.on("llm/stream")
+    async def meter(request: Request, next: Callable[[], Awaitable[Reply]]) -> Reply:
+        reply, model = await next(), request.config.model
+        counts = {key: reply.usage.get(key) for key in COUNTS}
+        price = ctx.llm.price(model) if counts["input_tokens"] is not None else None
+        session = ctx.sessions.open[request.config.session]
+        session.append(
+            "llm/usage", model=model, caller=ctx.llm.asker.get(), **counts, cost=price and price.of(counts)
+        )
+        return reply
+
+    @ctx.commands.register
+    def cost() -> str:
+        """Show the tokens, cache hits and cost of the last turn and of the session."""
+        session = ctx.sessions.current()
+        return f"Last turn: {Totals.of_last_turn(session)}\nSession: {Totals.of(session.events)}"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from workbench.llm.messages import Image, Message, Prefix, RawCall
@@ -12,28 +14,98 @@ if TYPE_CHECKING:
 
 
 class History:
+    """`messages` only grows. A compaction or a reset puts a new list in its place."""
+
     def __init__(self) -> None:
         self.prefix: Prefix | None = None
         self.messages: list[Message] = []
+        self.request: list[Message] = []
+        """What the user has said in the latest turn."""
+        self.measured: tuple[int, dict[str, Any] | None] = (0, None)
+        """The provider's latest usage, and the number of messages that it covers."""
+        self.needs_reset = False
+        """A compaction has changed earlier messages, and its `request/reset` is not logged yet."""
+        self._briefings: set[str] = set()
+        self._plan: dict[str, Any] = {}
 
     def feed(self, event: LogEvent) -> None:
-        data = event.data
-        match event.type:
-            case "request/prefix":
-                self.prefix = Prefix(data["system"], json.dumps(data["tools"]))
-            case "user/message":
-                self.messages.append(Message("user", data["text"], images=_images(data)))
-            case "context/note":
-                self.messages.append(Message("user", f"<note>\n{data['text']}\n</note>"))
-            case "assistant/message":
-                calls = tuple(RawCall(**call) for call in data["calls"])
-                self.messages.append(
-                    Message("assistant", data["text"], data["reasoning"], calls, "", data["opaque"])
-                )
-            case "tool/result" if data["caller"] is None:  # A plugin's own calls are not the model's.
-                text = f"Error: {data['content']}" if data["is_error"] else data["content"]
-                self.messages.append(Message("tool", text, call_id=data["id"], is_error=data["is_error"]))
+        if project := _PROJECTIONS.get(event.type):
+            project(self, event.data)
+
+    def _prefix(self, data: dict[str, Any]) -> None:
+        self.prefix = Prefix(data["system"], json.dumps(data["tools"]))
+
+    def _turn(self, data: dict[str, Any]) -> None:
+        self.request = []
+
+    def _user(self, data: dict[str, Any]) -> None:
+        images = tuple(Image(**image) for image in data["images"]) if "images" in data else ()
+        message = Message("user", data["text"], images=images)
+        self.messages.append(message)
+        self.request.append(message)
+
+    def _note(self, data: dict[str, Any]) -> None:
+        self.messages.append(message := note(data["text"]))
+        if "briefing" in data:
+            self._briefings.add(message.text)
+
+    def _assistant(self, data: dict[str, Any]) -> None:
+        calls = tuple([RawCall(**call) for call in data["calls"]])
+        self.messages.append(Message("assistant", data["text"], data["reasoning"], calls, "", data["opaque"]))
+        self.measured = (len(self.messages), data.get("usage"))
+
+    def _result(self, data: dict[str, Any]) -> None:
+        if data["caller"] is None:  # A plugin's own calls are not the model's.
+            text = f"Error: {data['content']}" if data["is_error"] else data["content"]
+            self.messages.append(Message("tool", text, call_id=data["id"], is_error=data["is_error"]))
+
+    def _propose(self, data: dict[str, Any]) -> None:
+        self._plan = data
+
+    def _compact(self, data: dict[str, Any]) -> None:
+        if data["outcome"] == "completed":
+            self.messages = compacted(self.messages, **self._plan)
+            self.measured, self.needs_reset = (0, None), True
+
+    def _reset(self, data: dict[str, Any]) -> None:
+        """Notes about what was mounted go too: the next prefix says what is mounted now."""
+        self.messages = [
+            replace(message, reasoning="", opaque="") if message.reasoning or message.opaque else message
+            for message in self.messages
+            if message.role != "user" or message.text not in self._briefings
+        ]
+        self.prefix, self.measured, self.needs_reset = None, (0, None), False
+        self._briefings.clear()
 
 
-def _images(data: dict[str, Any]) -> tuple[Image, ...]:
-    return tuple(Image(**image) for image in data.get("images", ()))
+_PROJECTIONS = {
+    "request/prefix": History._prefix,
+    "turn/start": History._turn,
+    "user/message": History._user,
+    "context/note": History._note,
+    "assistant/message": History._assistant,
+    "tool/result": History._result,
+    "compaction/plan": History._propose,
+    "compaction/end": History._compact,
+    "request/reset": History._reset,
+}
+
+
+def note(text: str) -> Message:
+    return Message("user", f"<note>\n{text}\n</note>")
+
+
+def compacted(
+    messages: Sequence[Message],
+    pruned: Sequence[tuple[int, str]],
+    cut: int = 0,
+    kept: Sequence[int] = (),
+    summary: str = "",
+) -> list[Message]:
+    """`pruned` gives messages new text. `summary` stands for those before `cut`, except the `kept`."""
+    result = list(messages)
+    for index, text in pruned:
+        result[index] = replace(result[index], text=text)
+    if cut:
+        result[:cut] = [*(result[index] for index in kept), note(summary)]
+    return result

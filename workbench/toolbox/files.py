@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from workbench import Context, ToolError
+from workbench.compaction.spill import Spill
 from workbench.text import plural
 from workbench.toolbox.replace import replace_text, shown
 
@@ -30,17 +31,24 @@ async def within_reach(ctx: Context, path: str) -> str:
     return str(real)
 
 
+async def read_bytes(ctx: Context, path: str, start: int, size: int) -> tuple[bytes, int]:
+    spill: Spill | None = ctx.get("spill")
+    if spill and spill.holds(path) and ctx.tools.calling_plugin() is None:
+        return spill.read(path, start, size)
+    return await ctx.fs.read(ctx.sessions.current(), path, start, size)
+
+
 async def page_from(ctx: Context, path: str, line: int) -> tuple[bytes, bool]:
     """One page of bytes from the start of `line`, and whether the file goes on after them."""
-    session, start, to_skip = ctx.sessions.current(), 0, line - 1
+    start, to_skip = 0, line - 1
     while to_skip:
-        block, size = await ctx.fs.read(session, path, start, BLOCK)
+        block, size = await read_bytes(ctx, path, start, BLOCK)
         *skipped, rest = block.split(b"\n", to_skip)
         to_skip -= len(skipped)
         start += len(block) - (0 if to_skip else len(rest))
         if start >= size or not block:
             raise ToolError(f"{path} ends before line {line}.")
-    page, size = await ctx.fs.read(session, path, start, MAX_PAGE_BYTES)
+    page, size = await read_bytes(ctx, path, start, MAX_PAGE_BYTES)
     if b"\0" in page[:8000]:
         raise ToolError(f"{path} is a binary file, or UTF-16, of {size:,} bytes. Look at it with bash.")
     return page if start else page.removeprefix(BOM), start + len(page) < size

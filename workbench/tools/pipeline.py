@@ -23,6 +23,7 @@ EVENTS = (
     Event("tools/pre-execute", ToolCall, "waterfall", "Rewrite a call's arguments.", ToolCall, "intercept"),
     Event("tools/execute", ToolCall, "waterfall", "Wrap or replace running a call.", ToolResult, "intercept"),
     Event("tools/post-execute", ToolResult, "waterfall", "Rewrite a result.", ToolResult, "intercept"),
+    Event("tools/oversize", ToolResult, "serial", "Return a short stand-in for a final result.", str),
 )
 
 
@@ -65,6 +66,8 @@ class Passage:
             # The interceptor may be a redactor, so what it did not see must not get past.
             return Outcome(f"The result is withheld, because an interceptor failed: {explain(error)}", True)
         value = self._produced.value if content == self._produced.content else content
+        if len(content) > MAX_RESULT_CHARACTERS and self._call.caller is None:
+            content = await self._ctx.serial("tools/oversize", replace(result, call=self._call)) or content
         return Outcome(clip(content, MAX_RESULT_CHARACTERS), result.is_error, value)
 
     async def _steady(self) -> None:

@@ -1,0 +1,1 @@
+"""Keeping a long session within the model's window."""
