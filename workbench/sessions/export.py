@@ -78,7 +78,8 @@ def _spent(events: Sequence[LogEvent]) -> str:
     unpriced = sum(call.get("cost") is None for call in calls)
     cost = "cost unknown" if unpriced == len(calls) else f"{'at least ' * bool(unpriced)}${total('cost'):.4f}"
     tokens = (
-        f"{total('input_tokens'):,} tokens in ({total('cached_tokens'):,} cached), {total('output_tokens'):,} out"
+        f"{total('input_tokens'):,} tokens in ({total('cached_tokens'):,} cached), "
+        f"{total('output_tokens'):,} out"
         if any(call.get("input_tokens") is not None for call in calls)
         else "tokens not reported"
     )

@@ -80,7 +80,7 @@ def _look_up(shelf: Shelf, listings: list[Listing], words: list[str]) -> dict[st
 
 
 def _condition(word: str) -> tuple[str, str]:
-    """Quoted, nothing in a word is query syntax. The index holds no signs, so those are sought in the text."""
+    """A quoted word is never query syntax. The index holds no signs, so the text is read for those."""
     if not any(character.isalnum() for character in word):
         return "instr(text, ?)", word
     phrase = _spaced(word).replace('"', '""')

@@ -1,0 +1,110 @@
+from tests.harness import mounted
+from tests.workbench.sessions.scene import last_id, snapshot
+from workbench.llm.scripted import ScriptedModel, call
+
+COUNTER = '''\
+"""Count calls."""
+inject = ["tools", "storage"]
+
+
+def apply(ctx):
+    @ctx.tools.register
+    async def count() -> int:
+        """Count this call."""
+        await ctx.storage.set("n", n := await ctx.storage.get("n", 0) + 1)
+        return n
+'''
+COUNTER_TESTS = """\
+async def test_counts(bench):
+    assert await bench.call("count") == 1
+"""
+
+
+def replay(workbench, *options):
+    """Whatever it finds, it asks no model and changes no file."""
+    before = snapshot(workbench.folder)
+    ran = workbench("session", "replay", last_id(workbench), *options)
+    assert ran.requests == []
+    assert snapshot(workbench.folder) == before
+    return ran
+
+
+def test_it_reports_only_the_results_that_changed(workbench):
+    note = workbench.workspace / "a.txt"
+    note.write_text("old\n")
+    workbench.run(call("bash", command="pwd"), call("read", path=str(note)))
+    same = replay(workbench)
+    assert (same.status, same.stdout) == (0, "Replayed 2 results: all are the same.\n"), same.stderr
+
+    note.write_text("new\n")
+    changed = replay(workbench)
+    assert changed.status == 1
+    assert "Step 2: the result of read" in changed.stdout and "Step 1" not in changed.stdout
+    assert "old" in changed.stdout and "new" in changed.stdout
+
+
+def test_absolute_paths_links_and_full_access_reach_only_the_copy(workbench):
+    workspace, outside = workbench.workspace, workbench.folder / "outside.txt"
+    (workspace / "inside.txt").write_text("")
+    (workspace / "in").symlink_to(workspace / "inside.txt")
+    (workspace / "out").symlink_to(outside)
+    options = ["--permission", "danger-full-access"]
+    workbench.run(
+        call("bash", command=f"echo x >> {workspace}/inside.txt; echo x >> in"),
+        call("bash", command="echo x >> out"),
+        call("write", path=str(outside), content="y"),
+        call("bash", command=f"ls {workbench.home}/sessions"),
+        options=options,
+    )
+    ran = replay(workbench, *options)
+    assert "Step 1" not in ran.stdout, ran.stdout
+    assert "Step 3: the result of write" in ran.stdout
+    assert f"-{last_id(workbench)}.jsonl" in ran.stdout
+
+
+def test_todays_wishes_run_with_a_copy_of_their_storage(workbench):
+    workbench.keep("counter", COUNTER, COUNTER_TESTS)
+    workbench.approve("counter")
+    workbench.run(call("count"), call("genie_revoke", name="counter"))
+    if workbench.states() != {"counter": "active"}:
+        assert workbench("wish", "restore", "counter", "--yes").status == 0
+    assert "-1\n+2\n" in replay(workbench).stdout
+    assert workbench.states() == {"counter": "active"}
+
+
+def test_a_prototype_gets_its_logged_answers_and_no_network(workbench):
+    with ScriptedModel(["hello"]) as site:
+        code = f'''
+            inject = ["tools", "http", "llm"]
+            permissions = ["net:127.0.0.1", "llm"]
+
+            def apply(ctx):
+                @ctx.tools.register
+                async def ask() -> str:
+                    """Ask."""
+                    return await ctx.llm.complete("why?")
+
+                @ctx.tools.register
+                async def post() -> int:
+                    """Post."""
+                    return (await ctx.http.request("POST", "{site.url}", json={{}})).status
+            '''
+        options = ["--allow", "net:127.0.0.1"]
+        script = [*mounted("outward", code), call("ask"), "because", call("post")]
+        assert workbench.run(*script, options=options).results[2:] == ["because", "200"]
+        ran = replay(workbench, *options)
+        assert len(site.received) == 1
+    assert "a replay has no network" in ran.stdout and "1 changed" in ran.stdout, ran.stdout
+    assert workbench("session", "verify", last_id(workbench)).status == 0
+
+
+def test_unconfined_plugins_run_only_when_allowed(workbench):
+    workbench.patch("- insert: [{id: own, name: ./own.py}]")
+    (workbench.home / "own.py").write_text(
+        'inject = ["tools"]\ndef apply(ctx):\n    @ctx.tools.register\n'
+        '    def own() -> str:\n        "Mine."\n        return "mine"\n'
+    )
+    workbench.run(call("own"))
+    without = replay(workbench)
+    assert without.status == 1 and "could change real things: own." in without.stderr
+    assert replay(workbench, "--allow", "host").status == 0

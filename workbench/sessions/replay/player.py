@@ -1,0 +1,184 @@
+"""Plays a log's replies, step by step, and compares each call's result with the logged one."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from difflib import unified_diff
+from itertools import islice, zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from runtime import CordisError
+from workbench import Context, Input
+from workbench.errors import ModelError
+from workbench.launcher.boot import booted
+from workbench.launcher.launch import Launch
+from workbench.llm.messages import RawCall, Reply, Request
+from workbench.sessions.log import LogEvent, Session, understanding
+from workbench.sessions.replay.stage import PROVIDER, set_stage
+from workbench.text import clip, one_line, plural
+
+MAX_DIFF_LINES = 40
+MAX_DIFF_LINE_CHARACTERS = 400
+
+
+@dataclass(slots=True)
+class LoggedStep:
+    number: int
+    turn: int
+    mode: str | None
+    inputs: list[Input] = field(default_factory=list)
+    reply: Reply | None = None
+    results: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Report:
+    results: int = 0
+    differences: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        outcome = f"{len(self.differences):,} changed" if self.differences else "all are the same"
+        return f"Replayed {plural(self.results, 'result')}: {outcome}."
+
+
+async def replay(events: list[LogEvent], launch: Launch) -> Report:
+    with understanding(events[0].session):
+        steps, answers = _logged_steps(events), _logged_answers(events)
+        places = [e.data["workspace"] for e in events if e.type in ("session/start", "session/resume")]
+    if not (workspace := Path(places[-1])).is_dir():
+        launch.warn(f"The session's workspace {workspace} is gone, so {launch.workspace} is copied.")
+        workspace = launch.workspace
+    with TemporaryDirectory(prefix="workbench-replay-", ignore_cleanup_errors=True) as scratch:
+        staged = set_stage(replace(launch, workspace=workspace.resolve()), Path(scratch).resolve())
+        async with booted(staged) as ctx:
+            if missing := [name for name in ("sessions", "llm", "agent") if ctx.get(name) is None]:
+                raise CordisError(f"A replay needs the service {missing[0]}. See the rows named above.")
+            return await Player(ctx, launch, places, answers).play(steps)
+
+
+class Player:
+    """It is the model too: each request gets the logged reply, whatever it asks."""
+
+    def __init__(self, ctx: Context, real: Launch, places: list[str], answers: dict[str, deque[str]]) -> None:
+        self._ctx = ctx
+        self._answers = answers
+        self._reply = Reply("")
+        self._copy, self._place = str(ctx.launch.workspace), places[-1]
+        self._to_copy = _paths(form for place in places for form in (place, _in_json(place)))
+        self._to_place = _paths([self._copy, *places])
+        self._homes = str(ctx.launch.home), str(real.home)
+        ctx.llm.provider(PROVIDER, self)
+        # An interceptor may choose another provider.
+        ctx.on("llm/stream", lambda request, next: self.stream(request, ""))
+
+    def default_model(self) -> None:
+        return None
+
+    def setup_problem(self) -> None:
+        return None
+
+    async def stream(self, request: Request, model: str) -> Reply:
+        if not request.aside:
+            return self._reply
+        if not (answers := self._answers.get(self._ctx.llm.asker.get() or "")):
+            raise ModelError("A replay asks no model, and the log holds no answer to this question.")
+        return Reply(answers.popleft())
+
+    async def play(self, steps: list[LoggedStep]) -> Report:
+        report, session = Report(), self._ctx.sessions.create()
+        try:
+            for step in steps:
+                if step.reply:
+                    self._enter(session, step)
+                    await self._take(session, step, step.reply, report)
+        finally:
+            await self._ctx.sessions.close(session)
+        return report
+
+    def _enter(self, session: Session, step: LoggedStep) -> None:
+        if (turn := session.latest("turn/start").get("turn")) != step.turn:
+            if turn is not None:
+                session.append("turn/end", turn=turn, outcome="completed", error=None)
+            session.append("turn/start", turn=step.turn)
+        if step.mode != session.latest("permission/selected").get("mode"):
+            session.append("permission/selected", mode=step.mode)  # From a log, it can only narrow.
+
+    async def _take(self, session: Session, step: LoggedStep, reply: Reply, report: Report) -> None:
+        copy = _in_json(self._copy)
+        calls = [replace(c, arguments=self._to_copy.sub(lambda _: copy, c.arguments)) for c in reply.calls]
+        self._reply, start, missing = replace(reply, calls=tuple(calls)), len(session.events), "(no result)"
+        try:
+            await self._ctx.agent.step(session, step.inputs)
+        except CordisError as error:
+            missing = f"(no result: {error})"
+        results = [text for event in session.events[start:] if (text := _result(event)) is not None]
+        for call, then, now in zip_longest(reply.calls, step.results, results, fillvalue=None):
+            report.results += 1
+            logged, replayed = self._comparable(then, "(no result)"), self._comparable(now, missing)
+            if call and logged != replayed:
+                heading = f"Step {step.number}: the result of {call.name} {one_line(call.arguments)} differs."
+                report.differences.append("\n".join([heading, *_diff(logged, replayed)]))
+
+    def _comparable(self, text: str | None, missing: str) -> str:
+        return (
+            missing if text is None else self._to_place.sub(lambda _: self._place, text).replace(*self._homes)
+        )
+
+
+def _logged_steps(events: list[LogEvent]) -> list[LoggedStep]:
+    steps, turn, mode = [LoggedStep(0, 0, None)], 0, None
+    for event in events:
+        data: dict[str, Any] = event.data
+        match event.type:
+            case "session/start" | "session/resume" | "permission/selected":
+                mode = data.get("mode") or data.get("permission")
+            case "turn/start":
+                turn = data["turn"]
+            case "step/start":
+                steps.append(LoggedStep(data["step"], turn, mode))
+            case "user/message":
+                steps[-1].inputs.append(Input(data["text"], "user"))
+            case "assistant/message":
+                calls = tuple(RawCall(**call) for call in data["calls"])
+                steps[-1].reply = Reply(data["text"], data["reasoning"], calls, data["finish"])
+            case "tool/result" if (text := _result(event)) is not None:
+                steps[-1].results.append(text)
+    return steps
+
+
+def _logged_answers(events: list[LogEvent]) -> dict[str, deque[str]]:
+    answers: dict[str, deque[str]] = defaultdict(deque)
+    for event in events:
+        if event.type == "llm/answer":
+            answers[event.data["caller"]].append(event.data["text"])
+    return answers
+
+
+def _result(event: LogEvent) -> str | None:
+    """If the event is the result of a call of the model's."""
+    if event.type != "tool/result" or event.data["caller"] is not None:
+        return None
+    return f"{'Error: ' if event.data['is_error'] else ''}{event.data['content']}"
+
+
+def _paths(paths: Iterable[str]) -> re.Pattern[str]:
+    """Matches each as a whole folder: /a/b is not the start of /a/bc."""
+    longest_first = sorted(set(paths), key=len, reverse=True)
+    return re.compile(rf"(?:{'|'.join(map(re.escape, longest_first))})(?![\w-]|\.\w)")
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text)[1:-1]
+
+
+def _diff(logged: str, replayed: str) -> list[str]:
+    lines = unified_diff(logged.split("\n"), replayed.split("\n"), "logged", "replayed", n=1, lineterm="")
+    shown = [clip(line, MAX_DIFF_LINE_CHARACTERS) for line in islice(lines, MAX_DIFF_LINES)]
+    return [*shown, "[and more]"] if next(lines, None) else shown
