@@ -26,7 +26,7 @@ SCHEMA = (
     "CREATE TABLE logs (session TEXT PRIMARY KEY, stamp TEXT)",
     "CREATE TABLE passages (id INTEGER PRIMARY KEY, session TEXT, seq INTEGER, text TEXT)",
     "CREATE INDEX by_session ON passages (session)",
-    "CREATE VIRTUAL TABLE words USING fts5(words)",
+    "CREATE VIRTUAL TABLE words USING fts5(spaced)",
     f"PRAGMA user_version = {INDEX_VERSION}",
 )
 SEARCHED = {
@@ -108,7 +108,7 @@ def _update(index: sqlite3.Connection, shelf: Shelf, listings: list[Listing]) ->
                 text = _storable(passage[:MAX_PASSAGE_CHARACTERS])
                 row = index.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (item.id, seq, text))
                 index.execute(
-                    "INSERT INTO words (rowid, words) VALUES (?, ?)", (row.lastrowid, _spaced(text))
+                    "INSERT INTO words (rowid, spaced) VALUES (?, ?)", (row.lastrowid, _spaced(text))
                 )
 
 

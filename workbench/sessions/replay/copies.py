@@ -57,7 +57,7 @@ class Copier:
         self._room -= size
         if self._room < 0:
             raise CordisError(
-                f"{self._source} holds over {MAX_COPY_BYTES >> 30} GB, which is too much to copy for a replay."
+                f"{self._source} holds over {MAX_COPY_BYTES >> 30} GB, too much to copy for a replay."
             )
 
 
