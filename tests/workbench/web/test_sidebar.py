@@ -47,11 +47,52 @@ def test_bad_input_is_refused_and_changes_nothing(server, workbench):
     refusals = {
         "whole id": api.delete(f"/sessions/{session[:8]}"),
         "no session": api.delete("/sessions/nothing"),
+        "no event 999": api.post(f"/sessions/{session}/fork", json={"seq": 999}),
         "empty": api.patch(f"/sessions/{session}", json={"title": " "}),
     }
     for words, response in refusals.items():
         assert (response.status_code, words in response.json()["detail"]) == (400, True)
     assert titles(api) == ["first"]
+
+
+def test_a_fork_holds_what_came_before_the_event(server, workbench):
+    session = said(workbench, "first")
+    workbench("run", "--continue", "second", script=["done"])
+    seq = [event["seq"] for event in workbench.log() if event["type"] == "turn/start"][1]
+    api = server.start().api
+    fork = api.post(f"/sessions/{session}/fork", json={"seq": seq}).json()["id"]
+    assert api.get(f"/sessions/{fork}/listing").json()["forked_from"] == session
+    assert ["second" in api.get(f"/sessions/{name}/export").text for name in (session, fork)] == [True, False]
+    assert api.get(f"/sessions/{fork}/steps/1").json()["verdict"] == "matches"
+
+
+async def test_search_rename_and_export_keep_markup_as_text(server, workbench, browser):
+    said(workbench, "other")
+    session = said(workbench, MARKUP, reply=f"a haystack {MARKUP}")
+    page = await browser.open(server.start(), "/graph")
+    sessions = page.get_by_role("navigation", name="Sessions")
+    await page.get_by_label("Search sessions").fill("haysta")
+    await expect(sessions.get_by_role("link")).to_have_text([f"{MARKUP}a haystack {MARKUP}"])
+    await browser.check_accessibility(page)
+
+    await sessions.get_by_role("button").press("Enter")
+    await page.keyboard.press("Enter")
+    await page.get_by_label("Title").fill(" ")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("dialog")).to_contain_text("The title is empty")
+    await browser.check_accessibility(page)
+    await page.get_by_label("Title").fill("<b>new</b>")
+    await page.keyboard.press("Enter")
+    await expect(sessions.get_by_role("button", name="Actions for <b>new</b>")).to_be_focused()
+
+    await page.keyboard.press("Enter")
+    await page.keyboard.press("ArrowDown")
+    async with page.expect_download() as started:
+        await page.keyboard.press("Enter")
+    download = await started.value
+    assert download.suggested_filename == f"{session}.md"
+    assert "a haystack" in (await download.path()).read_text()
+    browser.errors[:] = [error for error in browser.errors if "status of 400" not in error]
 
 
 async def test_marks_follow_the_sessions_and_a_running_one_is_stopped_to_be_deleted(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from asyncio import to_thread
+from asyncio import Lock, to_thread
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field
 
 from runtime import CordisError
 from workbench import Context
+from workbench.sessions.export import export_markdown
+from workbench.sessions.fork import fork
 from workbench.sessions.shelf import Listing, Shelf
 from workbench.web.answers import answer
 
@@ -33,8 +35,22 @@ class Renaming(BaseModel):
     title: str
 
 
+class Cut(BaseModel):
+    seq: int | None = Field(None, description="Keep everything before this event. By default, all of it.")
+
+
+class Fork(BaseModel):
+    id: str
+
+
+class Markdown(Response):
+    media_type = "text/markdown"
+
+
 def session_routes(ctx: Context) -> APIRouter:
     router, shelf = APIRouter(tags=["sessions"], prefix="/sessions"), Shelf(ctx.launch.home)
+    # Searches wait here, and not in threads that others need. Deleting a session removes the index.
+    using_index = Lock()
 
     def entry(listing: Listing, excerpt: str | None = None) -> Entry:
         conversations = ctx.get("conversations")
@@ -47,6 +63,15 @@ def session_routes(ctx: Context) -> APIRouter:
             excerpt=excerpt,
         )
 
+    async def find(query: str) -> list[tuple[Listing, str | None]]:
+        if not query.strip():
+            return [(item, None) for item in await to_thread(shelf.listings)]
+        from workbench.sessions.search import search
+
+        async with using_index:
+            hits = await to_thread(search, shelf, query)
+        return [(hit.listing, None if hit.excerpt == hit.listing.title else hit.excerpt) for hit in hits]
+
     async def log_of(session_id: str) -> Path:
         path = await to_thread(shelf.find, session_id)
         if path.stem != session_id:
@@ -55,13 +80,15 @@ def session_routes(ctx: Context) -> APIRouter:
 
     @router.get("", response_model=Page)
     async def list_sessions(query: str = "", limit: Annotated[int, Query(ge=1)] = 50) -> Response:
-        """This workspace's sessions, the latest first. The topic `sessions` says when they change."""
+        """This workspace's sessions, or those that hold every word of `query`; the latest first.
+
+        The topic `sessions` says when they change.
+        """
+        workspace = str(ctx.launch.workspace)
         own = [
-            item
-            for item in await to_thread(shelf.listings)
-            if item.workspace == str(ctx.launch.workspace) and not item.parent
+            (item, why) for item, why in await find(query) if item.workspace == workspace and not item.parent
         ]
-        return answer(Page(sessions=[entry(item) for item in own[:limit]], total=len(own)))
+        return answer(Page(sessions=[entry(*found) for found in own[:limit]], total=len(own)))
 
     @router.get("/{session_id}/listing", response_model=Entry)
     async def listing(session_id: str) -> Response:
@@ -80,7 +107,20 @@ def session_routes(ctx: Context) -> APIRouter:
         await log_of(session_id)
         if conversations := ctx.get("conversations"):
             await conversations.release(session_id)
-        await to_thread(shelf.delete, session_id)
+        async with using_index:
+            await to_thread(shelf.delete, session_id)
         ctx.web.changed("sessions")
+
+    @router.post("/{session_id}/fork")
+    async def fork_session(session_id: str, cut: Cut) -> Fork:
+        """Start a new session as a copy of this one's first events. This one is only read."""
+        new_id = await to_thread(fork, shelf, (await log_of(session_id)).stem, seq=cut.seq)
+        ctx.web.changed("sessions")
+        return Fork(id=new_id)
+
+    @router.get("/{session_id}/export", response_class=Markdown)
+    async def export(session_id: str) -> str:
+        """The session as Markdown."""
+        return await to_thread(export_markdown, shelf, (await log_of(session_id)).stem)
 
     return router

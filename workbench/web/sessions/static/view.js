@@ -32,6 +32,8 @@ export function attach(element) {
   async function refresh(wanted = limit) {
     const [query, number] = [search.value.trim(), ++asked];
     limit = wanted;
+    // The first search builds the index, which can take a while.
+    if (query && query !== shown?.query) list.draw([], query, h("p", { class: "muted" }, "Searching…"));
     const page = await get(`/sessions?${new URLSearchParams({ query, limit })}`);
     if (number !== asked) return;
     shown = { ...page, query };
