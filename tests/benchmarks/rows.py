@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.benchmarks import extending, turns
+from tests.benchmarks import extending, stored, turns
 from tests.benchmarks.agents import Cordis, Dsh, OldDsh, Pi, Workbench
 from tests.benchmarks.model import NotDone
 
@@ -116,6 +116,20 @@ ROWS = {
         Figure("no wishes", "One-shot run, no wishes, s"),
         Figure("many wishes", "One-shot run, 200 wishes, s", Target(1.25, figure="no wishes")),
         Figure("request growth", "First-request growth, 200 wishes, KB", Target(5)),
+    ),
+    "resume": Row(
+        stored.resume,
+        (),
+        Figure("parse", "Parse the JSON of 100,000 events, ms"),
+        Figure("resume", "Resume 100,000 events, ms", Target(3, figure="parse")),
+        most_rounds=3,
+    ),
+    "list": Row(
+        stored.listing,
+        (),
+        Figure("list", "List 5,000 sessions, ms"),
+        Figure("list, read", "Read of each 64 KB session to list it, KB", Target(1)),
+        most_rounds=1,
     ),
     "kernel": Row(
         kernel,

@@ -18,6 +18,8 @@ class Sizes:
     definitions: int = 10
     keeps: int = 3
     wishes: int = 200
+    logged_events: int = 100_000
+    sessions: int = 5_000
     kernel_divisor: int = 1
 
 

@@ -18,6 +18,8 @@ TINY = Sizes(
     definitions=2,
     keeps=2,
     wishes=3,
+    logged_events=100,
+    sessions=5,
     kernel_divisor=500,
 )
 
