@@ -26,7 +26,7 @@ function draw({ id, name, version, purpose, permissions }, session) {
   let shown;
 
   function button(action) {
-    const onclick = reporting(() => post(`${api}/${action}`));
+    const onclick = reporting((event) => event.detail < 2 && post(`${api}/${action}`));
     return h("button", { type: "button", class: action === "keep" && "primary", onclick }, LABELS[action]);
   }
 

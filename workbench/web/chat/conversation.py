@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ MAX_NOTE_CHARACTERS = 4_000
 MAX_OUTPUT_CHARACTERS = 8_000
 
 Delivery = Literal["steer", "queue"]
+Task = asyncio.Task[object]
 
 
 class Conversation:
@@ -28,22 +29,35 @@ class Conversation:
         self.outputs: dict[str, str] = {}
         """By call id: the end of what a command that is still running has printed."""
         self._ctx = ctx
+        self._left: list[Input] = []
+        """What waited for a turn that was stopped or failed. No later turn sends it unasked."""
         self._changed = changed
-        self._tasks: set[asyncio.Task[object]] = set()
-        self._talking: asyncio.Task[object] | None = None
+        self._tasks: set[Task] = set()
+        self._talking: Task | None = None
 
     @property
     def busy(self) -> bool:
         return bool(self._tasks)
 
-    def say(self, message: Input, delivery: Delivery) -> None:
-        if self._talking is None or self._talking.done():
-            self._talking = self._begin(partial(self._talk, message, set(self._tasks)))
-        else:
-            raise CordisError("A turn is running.")
+    @property
+    def in_turn(self) -> bool:
+        return self._talking in self._tasks
 
-    def unsent(self) -> list[dict[str, str]]:
-        return []
+    def say(self, message: Input, delivery: Delivery) -> None:
+        steers = self.in_turn and delivery == "steer"
+        (self._ctx.inbox.steer if steers else self._ctx.inbox.queue)(self.session, message)
+        if not self.in_turn:
+            self._talking = self._begin(self._talk, after=set(self._tasks))
+        self._changed()
+
+    def unsent(self) -> dict[str, list[Input]]:
+        waiting = self._ctx.inbox.waiting(self.session)
+        return {"left": self._left, "steer": waiting.steering, "queue": waiting.queued}
+
+    def take_back(self) -> list[Input]:
+        messages, self._left = [*self._left, *self._ctx.inbox.take_back(self.session)], []
+        self._changed()
+        return messages
 
     def printed(self, call_id: str, text: str) -> None:
         self.outputs[call_id] = (self.outputs.get(call_id, "") + text)[-MAX_OUTPUT_CHARACTERS:]
@@ -54,10 +68,12 @@ class Conversation:
 
     def press(self, tool: str, **arguments: Any) -> None:
         """Call a tool for the person, through the guards and approval that the model's calls pass."""
-        if self.busy:
-            raise CordisError("The session is busy. Wait for it, or stop it first.")
+        if self.in_turn:
+            raise CordisError(
+                "A turn is running. Wait for it or stop it. /stop ends a prototype at any time."
+            )
         call = ToolCall(tool, arguments, os.urandom(6).hex(), self.session.id, PERSON)
-        self._begin(partial(self._press, call))
+        self._begin(partial(self._press, call), after=set(self._tasks))
 
     async def choose(self, model: str | None, permission: str | None) -> None:
         if model:
@@ -66,27 +82,34 @@ class Conversation:
         if permission:
             await self._ctx.permissions.select(self.session, permission)
 
-    async def stop(self) -> list[str]:
+    async def stop(self) -> None:
         for task in (tasks := set(self._tasks)):
             task.cancel()
         if tasks:
             await asyncio.wait(tasks)
-        return []
 
-    def _begin(self, work: Callable[[], Awaitable[None]]) -> asyncio.Task[object]:
-        def ended(task: asyncio.Task[object]) -> None:
+    def _begin(self, work: Callable[[], Awaitable[None]], after: Collection[Task] = ()) -> Task:
+        """What adds to the history goes `after` the rest, since a button or /compact may be doing so."""
+
+        async def run() -> None:
+            if after:
+                await asyncio.wait(after)
+            await work()
+
+        def ended(task: Task) -> None:
             self._tasks.discard(task)
+            if task is self._talking:
+                self._left = self.take_back()
             self._changed()
 
-        self._tasks.add(task := self._ctx.task(work()))
+        self._tasks.add(task := self._ctx.task(run()))
         task.add_done_callback(ended)
         self._changed()
         return task
 
-    async def _talk(self, message: Input, earlier: set[asyncio.Task[object]]) -> None:
-        if earlier:  # A button or /compact may be about to add to the history.
-            await asyncio.wait(earlier)
-        await self._ctx.loop.turn(self.session, message.text, message.images)
+    async def _talk(self) -> None:
+        if queued := self._ctx.inbox.waiting(self.session).queued:
+            await self._ctx.inbox.converse(self._ctx.loop, self.session, queued.pop(0))
 
     async def _command(self, line: str) -> None:
         text, failed = "Stopped.", True

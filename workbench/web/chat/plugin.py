@@ -19,6 +19,7 @@ inject = [
     "launch",
     "sessions",
     "loop",
+    "inbox",
     "llm",
     "commands",
     "tools",

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import asdict
 
 from runtime import CordisError
 from workbench import Context
 from workbench.sessions.log import Session
-from workbench.text import printable
+from workbench.text import one_line, printable
+from workbench.web.chat.conversation import Conversation
 from workbench.web.chat.feeds import Feed
 from workbench.web.chat.questions import Asked
 from workbench.web.chat.service import Conversations
@@ -17,13 +17,14 @@ from workbench.web.chat.transcript import Data
 
 def present(ctx: Context, conversations: Conversations, feed: Feed) -> Data:
     session, held = ctx.sessions.open.get(feed.id), conversations.held.get(feed.id)
+    totals = feed.transcript.totals()
     return {
         "title": _title(conversations, feed),
         "status": conversations.status(feed.id),
         "questions": [_question(asked) for asked in conversations.questions.of(feed.id)],
-        "unsent": held.unsent() if held else [],
+        "unsent": _unsent(held) if held else [],
         "outputs": dict(held.outputs) if held else {},
-        "usage": asdict(feed.transcript.usage),
+        "usage": str(totals) if totals.calls else "",
         "model": _model(ctx, feed, session),
         "permission": ctx.permissions.mode_of(session or _as_if_resumed(feed)),
         "problem": feed.problem,
@@ -34,6 +35,11 @@ def _title(conversations: Conversations, feed: Feed) -> str:
     with suppress(OSError):  # Without the row `persistence`, there is no file.
         return conversations.shelf.listing(feed.id).title
     return ""
+
+
+def _unsent(held: Conversation) -> list[Data]:
+    waiting = held.unsent().items()
+    return [{"mode": mode, "text": one_line(item.text, 200)} for mode, items in waiting for item in items]
 
 
 def _question(asked: Asked) -> Data:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from fastapi import APIRouter
+from dataclasses import asdict
+
+from fastapi import APIRouter, Response
 from pydantic import Base64Bytes, BaseModel, Field
 
 from workbench import Context, Input
@@ -12,6 +14,7 @@ from workbench.policy.vocabulary import Mode
 from workbench.web.chat.conversation import Conversation, Delivery
 from workbench.web.chat.pasted import as_image
 from workbench.web.chat.service import Conversations
+from workbench.web.chat.view import ascii_json
 
 MAX_IMAGES = 6
 
@@ -35,11 +38,6 @@ class NewSession(Settings, Message):
 
 class Created(BaseModel):
     id: str
-
-
-class Stopped(BaseModel):
-    unsent: list[str]
-    """The messages that were waiting. They will not be sent."""
 
 
 class Verdict(BaseModel):
@@ -84,10 +82,16 @@ def conversation_routes(ctx: Context, conversations: Conversations) -> APIRouter
         conversation = await conversations.open(session_id)
         await conversation.choose(body.model, body.permission)
 
-    @router.post("/{session_id}/stop")
-    async def stop(session_id: str) -> Stopped:
+    @router.post("/{session_id}/stop", status_code=204)
+    async def stop(session_id: str) -> None:
         """Stop whatever runs in the session, and wait until it has."""
-        return Stopped(unsent=await conversations.stop(session_id))
+        await conversations.stop(session_id)
+
+    @router.delete("/{session_id}/unsent")
+    async def take_back(session_id: str) -> Response:
+        """Withdraw the messages that the model has not been sent. Returns them, as {text, images}."""
+        held = conversations.held.get(session_id)
+        return ascii_json([asdict(message) for message in held.take_back()] if held else [])
 
     @router.post("/{session_id}/questions/{question_id}", status_code=204)
     async def answer(session_id: str, question_id: str, body: Verdict) -> None:

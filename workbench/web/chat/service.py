@@ -74,12 +74,12 @@ class Conversations:
             raise CordisError("The session was stopped before it had resumed. Nothing was sent.")
         return opening.result()
 
-    async def stop(self, session_id: str) -> list[str]:
-        """Returns the messages that were waiting, and will now not be sent."""
+    async def stop(self, session_id: str) -> None:
         if opening := self._opening.get(session_id):
             opening.cancel()
             await asyncio.wait([opening])
-        return await self.held[session_id].stop() if session_id in self.held else []
+        if conversation := self.held.get(session_id):
+            await conversation.stop()
 
     async def release(self, session_id: str) -> None:
         """Stop the session and close its log, which ends its sandbox and its prototypes."""

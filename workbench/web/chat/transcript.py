@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from workbench import LogEvent
+from workbench.cost.totals import Totals
 
 Data = dict[str, Any]
 Cards = Mapping[str, Callable[[Data], Data]]
 """By event type: what a plugin's card needs to know of that event."""
 
-COUNTED = ("input_tokens", "cached_tokens", "output_tokens", "cost")
 ENDINGS = {"cancelled": "Stopped", "interrupted": "The workbench stopped during this turn"}
 CHOICES = {"llm/model": "Model: {model}", "permission/selected": "Permission mode: {mode}"}
 MARKS = {**CHOICES, "sandbox/notice": "Sandbox: {text}"}
@@ -26,19 +26,12 @@ class Item:
     data: Data
 
 
-@dataclass(slots=True)
-class Usage:
-    totals: dict[str, float] = field(default_factory=dict)
-    """Without what no provider reported."""
-    unpriced: bool = False
-    context: int | None = None
-
-
 class Transcript:
     def __init__(self, cards: Cards) -> None:
         self.items: list[Item] = []
         self.fed = 0
-        self.usage = Usage()
+        self._usages: list[LogEvent] = []
+        self._totals = Totals.of([])
         self.choices: dict[str, LogEvent] = {}
         """The latest event of each type in CHOICES."""
         self._cards = cards
@@ -60,6 +53,13 @@ class Transcript:
                 self._add("card", type=event.type, card=self._cards[event.type](event.data))
         if event.type in CHOICES:
             self.choices[event.type] = event
+        elif event.type == "llm/usage":
+            self._usages.append(event)
+
+    def totals(self) -> Totals:
+        if self._totals.calls != len(self._usages):
+            self._totals = Totals.of(self._usages)
+        return self._totals
 
     def revised_since(self, fed: int) -> list[Item]:
         """The items that the events after the first `fed` began or changed."""
@@ -173,15 +173,6 @@ class Transcript:
             text = f"Not compacted: {data['error'] or data['outcome']}"
         self._complete("compaction", text=text)
 
-    def _used(self, data: Data) -> None:
-        usage = self.usage
-        for name in COUNTED:
-            if data[name] is not None:
-                usage.totals[name] = usage.totals.get(name, 0) + data[name]
-        usage.unpriced |= data["cost"] is None
-        if data["caller"] is None:
-            usage.context = data["input_tokens"]
-
 
 _PROJECTIONS = {
     "turn/start": Transcript._turn,
@@ -202,5 +193,4 @@ _PROJECTIONS = {
     "compaction/start": Transcript._compacting,
     "compaction/plan": Transcript._planned,
     "compaction/end": Transcript._compacted,
-    "llm/usage": Transcript._used,
 }

@@ -27,7 +27,7 @@ async def _shown(rows: Rows, items: list[Item]) -> list[Data]:
     return await asyncio.to_thread(rows.of, [snapshot(item) for item in items]) if items else []
 
 
-def _ascii_json(value: object) -> Response:
+def ascii_json(value: object) -> Response:
     """A log may hold a lone surrogate, which UTF-8 cannot carry."""
     return Response(json.dumps(value), media_type="application/json")
 
@@ -72,7 +72,7 @@ def reading_routes(ctx: Context, conversations: Conversations, feeds: Feeds) -> 
     async def earlier(session_id: str, before: Count) -> Response:
         """A page of the items before this index."""
         items = (await feeds.of(session_id)).transcript.items
-        return _ascii_json(await _shown(Rows(), items[max(0, before - PAGE_ITEMS) : before]))
+        return ascii_json(await _shown(Rows(), items[:before][-PAGE_ITEMS:]))
 
     @router.get("/items/{index}")
     async def item(session_id: str, index: int) -> Response:
@@ -80,6 +80,6 @@ def reading_routes(ctx: Context, conversations: Conversations, feeds: Feeds) -> 
         items = (await feeds.of(session_id)).transcript.items
         if not 0 <= index < len(items):
             raise HTTPException(404, "The session has no such item.")
-        return _ascii_json(await asyncio.to_thread(details, snapshot(items[index])))
+        return ascii_json(await asyncio.to_thread(details, snapshot(items[index])))
 
     return router

@@ -5,6 +5,8 @@ import { notice, reporting } from "/static/shell/notices.js";
 
 const TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
+export const imageUrl = ({ media_type, data }) => `data:${media_type};base64,${data}`;
+
 const dataUrl = (file) =>
   new Promise((resolve, reject) => {
     const reader = new FileReader();
@@ -31,6 +33,11 @@ export function attachments() {
     show(element, held.map(thumbnail));
   }
 
+  function restore(images) {
+    held.push(...images.map((image) => ({ url: imageUrl(image), data: image.data })));
+    show(element, held.map(thumbnail));
+  }
+
   const add = reporting(async (files) => {
     for (const file of [...files]) {
       if (TYPES.includes(file.type)) {
@@ -53,5 +60,5 @@ export function attachments() {
     { class: "quiet", type: "button", "aria-label": label, title: label, onclick: () => input.click() },
     "+",
   );
-  return { element, picker: [button, input], add, drop, held: () => [...held] };
+  return { element, picker: [button, input], add, drop, restore, held: () => [...held] };
 }

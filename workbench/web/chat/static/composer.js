@@ -99,8 +99,9 @@ export function composer({ id, controls, send, stop }) {
       refresh();
       input.focus();
     },
-    add(...texts) {
-      setText([...texts, input.value].filter(Boolean).join("\n\n"));
+    add(messages) {
+      images.restore(messages.flatMap((message) => message.images ?? []));
+      setText([...messages.map((message) => message.text), input.value].filter(Boolean).join("\n\n"));
       input.focus();
     },
     setBusy(value) {

@@ -4,6 +4,7 @@ import { get, post } from "/static/shell/api.js";
 import { h, show } from "/static/shell/dom.js";
 import { reporting } from "/static/shell/notices.js";
 import { navigate } from "/static/shell/router.js";
+import { imageUrl } from "./attachments.js";
 import { cards } from "./cards.js";
 import { saveDraft } from "./drafts.js";
 import { fold } from "./fold.js";
@@ -21,8 +22,7 @@ function images(item, session) {
   const element = h("div", { class: "chat-images" });
   reporting(async () => {
     const { images } = await get(`${session.api}/items/${item.index}`, session.signal);
-    const attached = ({ media_type, data }) =>
-      h("img", { src: `data:${media_type};base64,${data}`, alt: "An attached image" });
+    const attached = (image) => h("img", { src: imageUrl(image), alt: "An attached image" });
     show(element, images.map(attached));
   })();
   return element;
@@ -57,7 +57,8 @@ const gist = (text) => h("span", { class: "chat-gist" }, text.slice(0, 200));
 const DRAWN = {
   user,
   approval,
-  note: ({ text }) => fold(["Note to the model", gist(text)], () => prose(text)),
+  note: ({ text }) =>
+    fold([h("span", { class: "badge" }, "note to the model"), gist(text)], () => prose(text)),
   compaction: ({ text, summary }) => fold(text, () => prose(summary || "There is no summary.")),
   mark: ({ text, tone }) => h("span", { class: tone }, text),
   error: ({ text }) => h("p", { class: "notice bad" }, text),

@@ -23,12 +23,7 @@ function card(api, { id, title, detail, rule, link, answers }) {
     h("h2", {}, title),
     detail ? h("pre", { class: "chat-source", tabindex: 0 }, detail) : null,
     rule &&
-      h(
-        "p",
-        {},
-        h("span", { class: "muted" }, "Allowing it for this session covers exactly: "),
-        h("code", {}, rule),
-      ),
+      h("p", {}, h("span", { class: "muted" }, "For this session, that would allow "), h("code", {}, rule)),
     h(
       "div",
       { class: "row" },

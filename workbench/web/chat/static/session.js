@@ -1,18 +1,19 @@
 // One session's page. Everything on it comes from the `view` stream, and nothing from what was just sent.
 
-import { follow, post } from "/static/shell/api.js";
+import { follow, post, send } from "/static/shell/api.js";
 import { h, show } from "/static/shell/dom.js";
 import { reporting } from "/static/shell/notices.js";
 import { composer } from "./composer.js";
 import { pickers } from "./pickers.js";
 import { questions } from "./questions.js";
-import { statusLine } from "./status.js";
 import { transcript } from "./transcript.js";
 
 const ACTIVITY = { idle: "", running: "Working…", waiting: "Waiting for your answer" };
 
+const UNSENT = { left: "Not sent", steer: "Next step", queue: "Queued" };
+
 const unsentRow = ({ mode, text }) =>
-  h("li", {}, h("span", { class: "badge" }, mode === "steer" ? "Next step" : "Queued"), h("span", {}, text));
+  h("li", {}, h("span", { class: "badge" }, UNSENT[mode]), h("span", { class: "chat-gist" }, text));
 
 /** Resolves at the first frame, and rejects if the server refuses to show the session. */
 function connect(api, receive, signal) {
@@ -42,7 +43,8 @@ export async function openSession(element, id, offer, signal) {
   const title = h("h1", {});
   const problem = h("p", { class: "notice bad", hidden: true });
   const activity = h("p", { class: "chat-activity", role: "status" });
-  const unsent = h("ul", { class: "chat-unsent", "aria-label": "Not sent yet" });
+  const unsent = h("div", { class: "chat-unsent", hidden: true });
+  const takeBack = reporting(async () => box.add(await send("DELETE", `${api}/unsent`)));
   const status = h("p", { class: "chat-status" });
   const asked = questions(api);
   const log = transcript({ id, api, signal }, [problem, asked.element, activity]);
@@ -51,7 +53,7 @@ export async function openSession(element, id, offer, signal) {
     id,
     controls: settings.element,
     send: (message) => post(`${api}/messages`, message).then(log.toEnd),
-    stop: reporting(async () => box.add(...(await post(`${api}/stop`)).unsent)),
+    stop: reporting(() => post(`${api}/stop`).then(takeBack)),
   });
 
   const shows = {
@@ -70,8 +72,15 @@ export async function openSession(element, id, offer, signal) {
     },
     questions: asked.update,
     outputs: log.setOutputs,
-    unsent: (messages) => show(unsent, messages.map(unsentRow)),
-    usage: (usage) => show(status, statusLine(usage)),
+    unsent(messages) {
+      unsent.hidden = !messages.length;
+      show(
+        unsent,
+        h("ul", { "aria-label": "Not sent yet" }, messages.map(unsentRow)),
+        h("button", { class: "quiet chat-action", type: "button", onclick: takeBack }, "Take back"),
+      );
+    },
+    usage: (text) => show(status, text),
     model: settings.setModel,
     permission: settings.setPermission,
   };

@@ -23,7 +23,9 @@ function openHome(element, offer, signal) {
       if (!signal.aborted) navigate(`/s/${id}`);
     },
   });
-  const ideas = IDEAS.map((text) => h("button", { type: "button", onclick: () => box.add(text) }, text));
+  const ideas = IDEAS.map((text) =>
+    h("button", { type: "button", onclick: () => box.add([{ text }]) }, text),
+  );
   show(
     element,
     h(
