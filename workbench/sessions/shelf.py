@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,6 +115,8 @@ class Shelf:
         """Refused while the session is open. The search index quotes it, so that goes too."""
         path = self.find(session_id)
         with closing(Writer.existing(path)):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(path.with_suffix(".spill"))
             for file in (self.search_index, path.with_suffix(".card"), path.with_suffix(".torn"), path):
                 file.unlink(missing_ok=True)
 

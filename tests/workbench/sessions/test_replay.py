@@ -1,6 +1,7 @@
 from tests.harness import mounted
 from tests.workbench.sessions.scene import last_id, snapshot
 from workbench.llm.scripted import ScriptedModel, call
+from workbench.sessions.shelf import Shelf
 
 COUNTER = '''\
 """Count calls."""
@@ -17,6 +18,15 @@ def apply(ctx):
 COUNTER_TESTS = """\
 async def test_counts(bench):
     assert await bench.call("count") == 1
+"""
+LARGE = """
+inject = ["tools"]
+
+def apply(ctx):
+    @ctx.tools.register
+    def large() -> str:
+        "Say a lot."
+        return "a line\\n" * 20_000
 """
 
 
@@ -66,8 +76,7 @@ def test_todays_wishes_run_with_a_copy_of_their_storage(workbench):
     workbench.keep("counter", COUNTER, COUNTER_TESTS)
     workbench.approve("counter")
     workbench.run(call("count"), call("genie_revoke", name="counter"))
-    if workbench.states() != {"counter": "active"}:
-        assert workbench("wish", "restore", "counter", "--yes").status == 0
+    assert workbench("wish", "restore", "counter", stdin="y\n").status == 0
     assert "-1\n+2\n" in replay(workbench).stdout
     assert workbench.states() == {"counter": "active"}
 
@@ -108,3 +117,22 @@ def test_unconfined_plugins_run_only_when_allowed(workbench):
     without = replay(workbench)
     assert without.status == 1 and "could change real things: own." in without.stderr
     assert replay(workbench, "--allow", "host").status == 0
+
+
+def test_a_wish_for_this_workspace_alone_runs_in_its_copy(workbench):
+    (workbench.workspace / "a.txt").write_text("one two")
+    workbench.keep()
+    workbench.approve("word-count", "--here")
+    assert workbench.run(call("word_count", path="a.txt")).results == ["2"]
+    assert replay(workbench).status == 0
+
+
+def test_a_spilled_result_is_the_same_and_can_be_read_again(workbench):
+    def read_it(request):
+        return call("read", path=request["messages"][-1]["content"].rpartition(" ")[2][:-1], limit=3)
+
+    workbench.run(*mounted("large", LARGE), call("large"), read_it)
+    ran = replay(workbench)
+    assert ran.stdout == "Replayed 4 results: all are the same.\n"
+    Shelf(workbench.home).delete(last_id(workbench))
+    assert list((workbench.home / "sessions").iterdir()) == []

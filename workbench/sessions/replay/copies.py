@@ -18,9 +18,13 @@ LINKED = ("profiles", "packages")
 
 
 class Copier:
-    def __init__(self, source: Path, target: Path, left_out: Collection[Path] = ()) -> None:
+    def __init__(
+        self, source: Path, target: Path, left_out: Collection[Path] = (), *, links: bool = True
+    ) -> None:
+        """Without `links`, what a link leads to is copied in its place."""
         self._source, self._target = source, target
         self._left_out = set(left_out)
+        self._links = links
         self._room = MAX_COPY_BYTES
         self.unreadable = 0
 
@@ -30,7 +34,7 @@ class Copier:
         if source in self._left_out:
             return
         try:
-            if source.is_symlink():
+            if self._links and source.is_symlink():
                 target.symlink_to(self._link(source))
             elif source.is_dir():
                 target.mkdir(0o700)
@@ -65,8 +69,8 @@ def copy_home(home: Path, target: Path) -> list[Path]:
     """Without keys or logs. Returns the home's patch, which stays where its relative paths hold."""
     target.mkdir(0o700)
     for name in COPIED:
-        # Resolved, because through a link the replay would write to the original.
-        Copier((home / name).resolve(), target / name).copy()
+        # No sandbox stands between the wish store and the original that a link would lead to.
+        Copier(home / name, target / name, links=False).copy()
     for name in LINKED:
         if (home / name).exists():
             (target / name).symlink_to(home / name)
@@ -90,6 +94,5 @@ def move_wishes(home: Path, workspace: Path, copy: Path, *, with_host: bool) -> 
                     left_out.append(f"wish-{name}")
     except (ValueError, LookupError, TypeError, AttributeError):
         raise CordisError("The wishes' index cannot be read. See `workbench wish list`.") from None
-    path.unlink()  # It may be a link.
     path.write_text(json.dumps(index))
     return left_out

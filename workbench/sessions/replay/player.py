@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections import defaultdict, deque
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,9 +17,11 @@ from workbench.launcher.boot import booted
 from workbench.launcher.launch import Launch
 from workbench.llm.messages import RawCall, Reply, Request
 from workbench.sessions.log import LogEvent, Session, understanding
+from workbench.sessions.replay.paths import Paths
 from workbench.sessions.replay.stage import PROVIDER, set_stage
 from workbench.text import clip, one_line, plural
 
+NO_RESULT = "[no result]"
 MAX_DIFF_LINES = 40
 MAX_DIFF_LINE_CHARACTERS = 400
 
@@ -60,20 +59,17 @@ async def replay(events: list[LogEvent], launch: Launch) -> Report:
         async with booted(staged) as ctx:
             if missing := [name for name in ("sessions", "llm", "agent") if ctx.get(name) is None]:
                 raise CordisError(f"A replay needs the service {missing[0]}. See the rows named above.")
-            return await Player(ctx, launch, places, answers).play(steps)
+            return await Player(ctx, Paths(places, launch.home, staged), answers).play(steps)
 
 
 class Player:
     """It is the model too: each request gets the logged reply, whatever it asks."""
 
-    def __init__(self, ctx: Context, real: Launch, places: list[str], answers: dict[str, deque[str]]) -> None:
+    def __init__(self, ctx: Context, paths: Paths, answers: dict[str, deque[str]]) -> None:
         self._ctx = ctx
         self._answers = answers
         self._reply = Reply("")
-        self._copy, self._place = str(ctx.launch.workspace), places[-1]
-        self._to_copy = _paths(form for place in places for form in (place, _in_json(place)))
-        self._to_place = _paths([self._copy, *places])
-        self._homes = str(ctx.launch.home), str(real.home)
+        self._paths = paths
         ctx.llm.provider(PROVIDER, self)
         # An interceptor may choose another provider.
         ctx.on("llm/stream", lambda request, next: self.stream(request, ""))
@@ -111,25 +107,20 @@ class Player:
             session.append("permission/selected", mode=step.mode)  # From a log, it can only narrow.
 
     async def _take(self, session: Session, step: LoggedStep, reply: Reply, report: Report) -> None:
-        copy = _in_json(self._copy)
-        calls = [replace(c, arguments=self._to_copy.sub(lambda _: copy, c.arguments)) for c in reply.calls]
-        self._reply, start, missing = replace(reply, calls=tuple(calls)), len(session.events), "(no result)"
+        calls = tuple(replace(call, arguments=self._paths.in_copy(call.arguments)) for call in reply.calls)
+        self._reply, start, missing = replace(reply, calls=calls), len(session.events), NO_RESULT
         try:
             await self._ctx.agent.step(session, step.inputs)
         except CordisError as error:
-            missing = f"(no result: {error})"
-        results = [text for event in session.events[start:] if (text := _result(event)) is not None]
-        for call, then, now in zip_longest(reply.calls, step.results, results, fillvalue=None):
+            missing = f"{NO_RESULT} {error}"
+        results = (text for event in session.events[start:] if (text := _result(event)) is not None)
+        logged = iter(step.results)
+        for call in reply.calls:
             report.results += 1
-            logged, replayed = self._comparable(then, "(no result)"), self._comparable(now, missing)
-            if call and logged != replayed:
+            then, now = self._paths.comparable(next(logged, NO_RESULT), next(results, missing))
+            if then != now:
                 heading = f"Step {step.number}: the result of {call.name} {one_line(call.arguments)} differs."
-                report.differences.append("\n".join([heading, *_diff(logged, replayed)]))
-
-    def _comparable(self, text: str | None, missing: str) -> str:
-        return (
-            missing if text is None else self._to_place.sub(lambda _: self._place, text).replace(*self._homes)
-        )
+                report.differences.append("\n".join([heading, *_diff(then, now)]))
 
 
 def _logged_steps(events: list[LogEvent]) -> list[LoggedStep]:
@@ -166,16 +157,6 @@ def _result(event: LogEvent) -> str | None:
     if event.type != "tool/result" or event.data["caller"] is not None:
         return None
     return f"{'Error: ' if event.data['is_error'] else ''}{event.data['content']}"
-
-
-def _paths(paths: Iterable[str]) -> re.Pattern[str]:
-    """Matches each as a whole folder: /a/b is not the start of /a/bc."""
-    longest_first = sorted(set(paths), key=len, reverse=True)
-    return re.compile(rf"(?:{'|'.join(map(re.escape, longest_first))})(?![\w-]|\.\w)")
-
-
-def _in_json(text: str) -> str:
-    return json.dumps(text)[1:-1]
 
 
 def _diff(logged: str, replayed: str) -> list[str]:
