@@ -9,9 +9,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from workbench import LogEvent
+from workbench.cost.totals import Totals
 from workbench.text import one_line
 
 LABEL_WIDTH = 60
+NOTHING = Totals.of(())
 
 
 @dataclass(slots=True)
@@ -24,24 +26,6 @@ class Span:
 
 
 @dataclass(slots=True)
-class Spending:
-    """A figure is None until a provider reports it."""
-
-    input_tokens: int | None = None
-    cached_tokens: int | None = None
-    output_tokens: int | None = None
-    cost: float | None = None
-    unpriced: int = 0
-    """Calls that `cost` leaves out, since their price is not known."""
-
-    def add(self, usage: LogEvent) -> None:
-        for name in ("input_tokens", "cached_tokens", "output_tokens", "cost"):
-            if (amount := usage.data.get(name)) is not None:
-                setattr(self, name, (getattr(self, name) or 0) + amount)
-        self.unpriced += usage.data.get("cost") is None
-
-
-@dataclass(slots=True)
 class StepSummary:
     step: int
     turn: int
@@ -51,14 +35,14 @@ class StepSummary:
     requests: int = 0
     reset: bool = False
     spans: list[Span] = field(default_factory=list)
-    spent: Spending = field(default_factory=Spending)
+    spent: Totals = NOTHING
 
 
 class Progress(BaseModel):
     """The steps that are new or have changed, and the whole session's spending."""
 
     steps: list[StepSummary]
-    spent: Spending
+    spent: Totals
     latest: float = Field(description="The time of the last event.")
     damaged: bool
 
@@ -67,7 +51,8 @@ class Timeline:
     def __init__(self) -> None:
         self.fed = 0
         self._steps: list[StepSummary] = []
-        self._spent = Spending()
+        self._usages: list[LogEvent] = []
+        self._earlier_usages = 0
         self._turn = 0
         self._reset = False
         self._running: dict[object, list[Span]] = {}
@@ -79,7 +64,9 @@ class Timeline:
             self._feed(event)
             self.fed += 1
         latest = events[-1].time if events else 0
-        return Progress(steps=self._steps[first_changed:], spent=self._spent, latest=latest, damaged=damaged)
+        return Progress(
+            steps=self._steps[first_changed:], spent=Totals.of(self._usages), latest=latest, damaged=damaged
+        )
 
     def _feed(self, event: LogEvent) -> None:
         match event.type:
@@ -90,10 +77,11 @@ class Timeline:
             case "step/start":
                 self._steps.append(StepSummary(event.data["step"], self._turn, event.time))
                 self._running.clear()
+                self._earlier_usages = len(self._usages)
             case "request/reset":
                 self._reset = True
             case "llm/usage":
-                self._spent.add(event)
+                self._usages.append(event)
         if self._steps and self._steps[-1].end is None:
             self._feed_step(self._steps[-1], event)
 
@@ -109,6 +97,8 @@ class Timeline:
                 self._end("reply", event)
                 names = ", ".join(call["name"] for call in data["calls"])
                 step.label = one_line(names or data["text"], LABEL_WIDTH)
+            case "compaction/start":  # With a reply still awaited, its request overflowed.
+                self._end("reply", event, failed=True)
             case "llm/question":
                 self._begin(("aside", data["caller"]), Span("model", f"for {data['caller']}", event.time))
             case "llm/answer":
@@ -118,7 +108,7 @@ class Timeline:
             case "tool/result":
                 self._end(("call", data["id"]), event, failed=data["is_error"])
             case "llm/usage":
-                step.spent.add(event)
+                step.spent = Totals.of(self._usages[self._earlier_usages :])
             case "step/end":
                 step.end = event.time
                 for span in step.spans:

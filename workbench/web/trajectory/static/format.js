@@ -1,7 +1,7 @@
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
-export const count = (number) => (number == null ? "–" : number.toLocaleString("en"));
-export const short = (number) => (number == null ? "–" : compact.format(number));
+export const count = (number) => number.toLocaleString("en");
+export const short = (number) => compact.format(number);
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (part, whole) => `${(100 * part) / (whole || 1)}%`;
 
@@ -11,10 +11,7 @@ export function duration(seconds) {
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function cost({ cost, unpriced }) {
-  if (cost == null) return "unknown";
+export function cost({ calls, cost, unpriced }) {
+  if (unpriced === calls) return calls ? "unknown" : "–";
   return `${unpriced ? "≥ " : ""}$${cost.toFixed(cost < 1 ? 4 : 2)}`;
 }
-
-export const cacheHits = ({ cached_tokens, input_tokens }) =>
-  cached_tokens == null || !input_tokens ? "–" : `${Math.floor((100 * cached_tokens) / input_tokens)}%`;

@@ -99,11 +99,7 @@ export class StepList {
       h("span", { class: "muted" }, duration(step.seconds)),
       h("span"),
       track(step, step.spans, this.#longest),
-      h(
-        "span",
-        { class: "muted" },
-        step.spent.input_tokens != null && `${short(step.spent.input_tokens)} in`,
-      ),
+      h("span", { class: "muted" }, step.spent.input_tokens > 0 && `${short(step.spent.input_tokens)} in`),
     );
   }
 }
