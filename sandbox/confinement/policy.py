@@ -49,6 +49,18 @@ CREDENTIAL_FOLDERS = (
     ".config/rclone",
     ".local/share/keyrings",
     "Library/Keychains",
+    # Browsers' profiles, which hold the web app's token among much else.
+    ".mozilla",
+    ".config/mozilla",
+    ".config/chromium",
+    ".config/google-chrome",
+    ".config/microsoft-edge",
+    ".config/BraveSoftware",
+    "snap/firefox",
+    "snap/chromium",
+    "Library/Application Support/Firefox",
+    "Library/Application Support/Google/Chrome",
+    "Library/Containers/com.apple.Safari",
 )
 CREDENTIAL_FILES = (
     ".netrc",

@@ -61,9 +61,9 @@ class Confined:
             self._forks.preload(TEST_WORKER)
 
     def permitted(self, source: PluginSource, origin: Origin) -> Origin:
-        """`origin` with the source's permissions. A read-only session's prototype never gets writing."""
+        """`origin` with the source's permissions. A read-only launch's prototypes do not get writing."""
         permissions = with_implied(source.permissions)
-        if self._in_read_only_session(origin):
+        if self._in_read_only_session(origin) and not self._ctx.permissions.may_write(None):
             permissions -= {WRITE}
         return replace(origin, permissions=permissions)
 

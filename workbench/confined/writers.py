@@ -85,7 +85,7 @@ class WritingPlugin(ConfinedPlugin):
                 "so a read-only session cannot use it."
             )
         if performer._writes and session:
-            performer._served.add(session.id)
+            performer._served.update(session.lineage)
         return performer
 
     def _other(self) -> WritingPlugin:

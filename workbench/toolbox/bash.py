@@ -85,7 +85,9 @@ def error_text(command: str, completed: Completed) -> str:
 
 
 def apply(ctx: Context) -> None:
-    @ctx.tools.register(timeout=NO_TIMEOUT, needs=["exec", "workspace:read"])
+    needs = ["exec", "workspace:write" if ctx.permissions.may_write(None) else "workspace:read"]
+
+    @ctx.tools.register(timeout=NO_TIMEOUT, needs=needs)
     async def bash(
         command: str,
         timeout: Annotated[float, Field(gt=0, le=86_400)] = 120,
@@ -96,7 +98,7 @@ def apply(ctx: Context) -> None:
         session, wanted = ctx.sessions.current(), permission
         mode = ctx.permissions.mode_of(session)
         if plugin := ctx.tools.calling_plugin():
-            if mode != "read-only":
+            if mode != "read-only":  # Also where a person has widened a read-only launch's session.
                 require(plugin, frozenset({"workspace:write"}), "Calling bash")
             if wanted:
                 raise ToolError("A plugin cannot ask for more than its own permissions.")

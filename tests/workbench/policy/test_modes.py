@@ -238,16 +238,29 @@ async def test_narrowing_ends_what_a_plugin_left_running_and_widening_lets_it_wr
 
 
 async def test_a_plugins_use_of_bash_follows_the_sessions_mode(world):
-    async with world.running():
+    async with world.running(permission=READ_ONLY):
         world.person()
         await world.mount(
             tool("return await ctx.tools.call('bash', command='echo hi')"), "workspace:read", "exec"
         )
-        assert "lacks: workspace:write" in await world.last(call("act"))
-        await world.ctx.permissions.select(world.session, READ_ONLY)
         assert await world.last(call("act")) == "hi"
+        await world.ctx.permissions.select(world.session, WRITE)
+        assert "lacks: workspace:write" in await world.last(call("act"))
+        await world.mount(tool("await ctx.tools.call('bash', command='true')"), "workspace:write", "exec")
         await world.ctx.permissions.select(world.session, FULL)
-        assert await world.last(call("act")) != "hi"
+        assert "shell is unconfined" in await world.last(call("act"))
+
+
+async def test_a_prototype_started_in_a_read_only_session_writes_only_once_that_is_widened(world):
+    async with world.running():
+        world.person()
+        await world.ctx.permissions.select(world.session, READ_ONLY)
+        in_apply = "try: Path('early').touch()\nexcept OSError: pass"
+        await world.mount(in_apply + WRITER, "workspace:write")
+        await world.turn(call("save", name="early"))
+        assert not (world.workspace / "early").exists()
+        await world.ctx.permissions.select(world.session, WRITE)
+        assert await world.last(call("save", name="late")) == "saved"
 
 
 async def test_an_open_question_does_not_hold_up_another_sessions(world):

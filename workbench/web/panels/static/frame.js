@@ -62,6 +62,7 @@ function draw(blocks) {
 
 addEventListener("message", ({ source, data }) => {
   if (source !== parent) return;
+  document.documentElement.dataset.theme = data.theme;
   if (data.blocks) draw(data.blocks);
   if (data.pressed) main.ariaBusy = "false";
   if (data.pressed === "done") for (const input of fields()) input.value = "";

@@ -17,6 +17,9 @@ const FRAME = `<!doctype html><html lang="en"><meta charset="utf-8">
 const frameDocument =
   window.trustedTypes?.createPolicy("panel-frame", { createHTML: () => FRAME }).createHTML("") ?? FRAME;
 
+// There the panels lie under the conversation, so they start folded.
+const NARROW = "(max-width: 1000px)";
+
 const describe = (owner) => owner.replace(/^(prototype|wish)[:-]/, "$1 ");
 
 export class Panel {
@@ -31,7 +34,8 @@ export class Panel {
     this.#frame = h("iframe", { sandbox: "allow-scripts", title: `Panel: ${title}` });
     this.#frame.srcdoc = frameDocument;
     const heading = h("summary", {}, h("h2", {}, title), h("span", { class: "muted" }, describe(owner)));
-    this.#element = h("details", { class: "plugin-panel", open: true }, heading, this.#frame, this.#fault);
+    const open = !matchMedia(NARROW).matches;
+    this.#element = h("details", { class: "plugin-panel", open }, heading, this.#frame, this.#fault);
     const receive = ({ source, data }) => {
       if (source !== this.#frame.contentWindow) return;
       if (data.ready) this.#tell({ blocks: this.#blocks });
@@ -47,6 +51,10 @@ export class Panel {
     this.#frame.hidden = blocks.length === 0;
     this.#report({ draw: error });
     this.#tell({ blocks });
+  }
+
+  followTheme() {
+    this.#tell({});
   }
 
   remove() {
@@ -68,6 +76,9 @@ export class Panel {
 
   #tell(message) {
     // A sandboxed frame has no origin that could be named here.
-    this.#frame.contentWindow?.postMessage(message, "*");
+    this.#frame.contentWindow?.postMessage(
+      { ...message, theme: document.documentElement.dataset.theme },
+      "*",
+    );
   }
 }

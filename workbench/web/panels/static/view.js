@@ -24,6 +24,11 @@ function follow(place, signal) {
     }
   }
 
+  const theme = new MutationObserver(() => {
+    for (const panel of panels.values()) panel.followTheme();
+  });
+  theme.observe(document.documentElement, { attributeFilter: ["data-theme"] });
+  signal.addEventListener("abort", () => theme.disconnect());
   return watch("panels", refresh, signal);
 }
 
