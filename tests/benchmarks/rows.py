@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.benchmarks import extending, stored, turns
+from tests.benchmarks import extending, stored, turns, web
 from tests.benchmarks.agents import Cordis, Dsh, OldDsh, Pi, Workbench
 from tests.benchmarks.model import NotDone
 
@@ -130,6 +130,12 @@ ROWS = {
         Figure("list", "List 5,000 sessions, ms"),
         Figure("list, read", "Read of each 64 KB session to list it, KB", Target(1)),
         most_rounds=1,
+    ),
+    "web": Row(
+        web.Web(),
+        (DSH,),
+        Figure("web ready", "Web server answers, s", Target(0.5, (DSH,))),
+        Figure("web idle", "Web server's idle memory, whole tree, MiB", Target(0.4, (DSH,))),
     ),
     "kernel": Row(
         kernel,
