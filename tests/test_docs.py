@@ -45,6 +45,12 @@ def test_the_wish_walkthrough_runs_as_written(workbench):
     assert workbench.states() == {"git-guard": "active"}
 
 
+@pytest.mark.parametrize("example", blocks("docs/models.md", "yaml"), ids=lambda text: text[:12])
+def test_a_patch_example_starts_cleanly(workbench, example):
+    workbench.patch(example)
+    assert workbench.run().stderr == ""
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text())

@@ -35,7 +35,7 @@ async def test_it_reports_whatever_is_live(agent, workbench):
         ("events", None): "kettle/boiled [serial, host] float: It is hot.",
         ("graph", None): "kitchen [active] provides kettle",
         ("tools", None): "word_count (prototype:words)",
-        ("config", "llm-deepseek"): "layer: bundle base",
+        ("config", "llm-openai-compatible"): "layer: bundle base",
         ("prototypes", None): "dyn-1 (words) version 1; version 1 is running",
         ("services", "ketle"): "Did you mean 'kettle'?",
     }

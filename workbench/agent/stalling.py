@@ -70,8 +70,8 @@ def apply(ctx: Context, config: Config) -> None:
         limit = config.failing if failing else config.repeating
         if rounds >= limit:
             raise LimitReached(
-                f"Stopped: the model made the same calls {limit} times with the same results, so it is making "
-                "no progress. Tell it what to try."
+                f"Stopped: the model made the same calls {limit} times with the same results, so it is "
+                "making no progress. Tell it what to try."
             )
         if rounds == limit // 2:
             step = replace(step, inputs=[*step.inputs, Input(WARNING.format(rounds=limit // 2))])

@@ -9,15 +9,15 @@ from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 
 from runtime.errors import explain
-from workbench import Context, LogEvent
+from workbench import Context, Input, LogEvent
 from workbench.apps.keyboard import Keyboard, discard_typed_ahead, read_line
-from workbench.apps.progress import progress_line
+from workbench.apps.progress import progress_line, usage_line
 from workbench.errors import UsageError
 from workbench.policy.approval import Answer, Question
 from workbench.sessions.log import Session
-from workbench.text import one_line, printable
+from workbench.text import clip, one_line, printable
 
-inject = ["launch", "sessions", "loop", "llm", "commands"]
+inject = ["launch", "sessions", "loop", "llm", "commands", "inbox"]
 
 KEYS = {
     Answer.ONCE: ("y", "yes", "yes, once"),
@@ -32,7 +32,7 @@ class Screen:
 
     def __init__(self) -> None:
         self._mid_line = False
-        self._keyboard = Keyboard()
+        self.keyboard = Keyboard()
 
     def write(self, text: str) -> None:
         if text:
@@ -45,7 +45,7 @@ class Screen:
     async def ask(self, prompt: str) -> str | None:
         self.line()
         self.write(prompt)
-        answer = await read_line(self._keyboard)
+        answer = await read_line(self.keyboard)
         self._mid_line = answer is None or not sys.stdin.isatty()  # A terminal has echoed the Enter.
         return answer
 
@@ -66,13 +66,12 @@ class Chat:
         ctx, screen = self._ctx, self._screen
         if ctx.launch.task is not None or ctx.launch.json:
             raise UsageError('The chat takes no task. Use: workbench run "TASK"')
-        screen.line(
-            f"Cordis Workbench, with {ctx.llm.model()} in {ctx.launch.workspace}. /help lists commands."
-        )
-        session = await ctx.sessions.begin()
-        ctx.on("session/event", screen.show)
-        if approval := ctx.get("approval"):
+        ctx.llm.model()  # Says how to set one before an empty session is logged.
+        if approval := ctx.get("approval"):  # Before resuming, which may ask about prototypes.
             approval.answerer(self._put)
+        session = await ctx.sessions.begin()
+        self._greet(session)
+        ctx.on("session/event", screen.show)
         try:
             while not self._leaving and (line := await screen.ask("\nyou> ")) is not None:
                 if line.strip():
@@ -80,7 +79,17 @@ class Chat:
         finally:
             screen.line()
             await ctx.sessions.close(session)
+        if session.history.messages and ctx.sessions.resumable:
+            screen.line(f"To go on later: workbench --resume {session.id}")
         return 0
+
+    def _greet(self, session: Session) -> None:
+        ctx, screen = self._ctx, self._screen
+        model = ctx.llm.config(session.id).model
+        screen.line(f"Cordis Workbench, with {model} in {ctx.launch.workspace}. /help lists commands.")
+        if said := session.latest("user/message"):
+            screen.line(f"Resumed {session.id}. You last said: {one_line(said['text'], 200)}")
+            screen.line(clip(session.latest("assistant/message").get("text", ""), 1000))
 
     def help(self) -> str:
         """List the commands."""
@@ -88,7 +97,13 @@ class Chat:
         lines = [
             f"/{name:<10} {one_line(entry.value.description)}" for name, entry in sorted(commands.items())
         ]
-        return "\n".join([*lines, "Ctrl-C stops a turn. Ctrl-D leaves."])
+        return "\n".join(
+            [
+                *lines,
+                "Typing during a turn steers it, and /queue TEXT waits for its end.",
+                "Ctrl-C stops a turn. Ctrl-D leaves.",
+            ]
+        )
 
     def exit(self) -> None:
         """Leave."""
@@ -99,10 +114,36 @@ class Chat:
         try:
             if ctx.commands.looks_like_one(line):
                 self._screen.line(await ctx.commands.run(session, line))
-            elif error := (await ctx.loop.turn(session, line)).error:
-                self._screen.line(f"Error: {error}")
+            else:
+                await self._converse(session, Input(line, "user"))
         except Exception as error:
             self._screen.line(f"Error: {explain(error)}")
+
+    async def _converse(self, session: Session, message: Input) -> None:
+        ctx, screen = self._ctx, self._screen
+        # Lines from a pipe are a script, which expects each to be handled in turn.
+        listening = ctx.task(self._listen(session)) if sys.stdin.isatty() else None
+        try:
+            if error := (await ctx.inbox.converse(ctx.loop, session, message)).error:
+                screen.line(f"Error: {error}")
+        finally:
+            if listening:
+                listening.cancel()
+            screen.line(usage_line(session) or "")
+            for unsent in ctx.inbox.take_back(session):
+                screen.line(f"Not sent: {unsent.text}")
+
+    async def _listen(self, session: Session) -> None:
+        ctx = self._ctx
+        while (typed := await self._screen.keyboard.typed_line()) is not None:
+            line = typed.strip()
+            if line.startswith("/queue "):
+                ctx.inbox.queue(session, Input(line.removeprefix("/queue "), "user"))
+            elif ctx.commands.looks_like_one(line):
+                ctx.task(self._handle(session, line))  # It may outlast the turn.
+            elif line:
+                ctx.inbox.steer(session, Input(line, "user"))
+        self._leaving = True
 
     async def _interruptible(self, work: Awaitable[None]) -> None:
         task = asyncio.ensure_future(work)
@@ -125,10 +166,11 @@ class Chat:
         typed = await screen.ask(
             f"  {', '.join(f'[{key}] {meaning}' for key, _, meaning in offered.values())}: "
         )
-        return next(
-            (answer for answer, keys in offered.items() if (typed or "").strip().lower() in keys[:2]),
-            Answer.NO,
-        )
+        said = (typed or "").strip()
+        chosen = next((answer for answer, keys in offered.items() if said.lower() in keys[:2]), None)
+        if chosen is None and " " in said:  # It was meant for the model, and is a no.
+            self._ctx.inbox.steer(self._ctx.sessions.current(), Input(said, "user"))
+        return chosen or Answer.NO
 
 
 def _quoted(text: str) -> str:

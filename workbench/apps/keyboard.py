@@ -32,6 +32,14 @@ class Keyboard:
                 if self._waiting:
                     loop.add_reader(STDIN, release, self._waiting[-1])
 
+    async def typed_line(self) -> str | None:
+        """For a terminal, which gives a whole line to each read. So no question can break into it."""
+        try:
+            await self.readable()
+            return os.read(STDIN, 1 << 16).decode(errors="replace") or None
+        except OSError:
+            return None
+
 
 async def read_line(keyboard: Keyboard | None = None) -> str | None:
     """One line without its end, or None at the end of input. It never reads past the line."""

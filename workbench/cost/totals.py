@@ -41,5 +41,5 @@ class Totals:
             cost = "cost unknown"
         else:
             cost = f"${self.cost:.4f}" + (f" and {self.unpriced} of unknown cost" if self.unpriced else "")
-        cached = self.cached_tokens / self.input_tokens
-        return f"{calls}, {self.input_tokens:,} tokens in ({cached:.0%} cached), {self.output_tokens:,} out, {cost}"
+        prompt = f"{self.input_tokens:,} tokens in ({self.cached_tokens / self.input_tokens:.0%} cached)"
+        return f"{calls}, {prompt}, {self.output_tokens:,} out, {cost}"

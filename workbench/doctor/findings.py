@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from runtime import CordisError, State
+from runtime import State
 from runtime.callables import name_of
 from runtime.dump import redact
 from runtime.errors import explain
@@ -18,6 +18,7 @@ from workbench.launcher.extensions import DISTRIBUTION
 from workbench.launcher.fingerprint import fingerprint, package_versions
 from workbench.launcher.launch import Launch
 from workbench.launcher.layers import RULES, Layers
+from workbench.llm.listing import describe_start, list_providers
 
 VERSION = 1
 VARIABLES = ("WORKBENCH_MODEL", "WORKBENCH_BASE_URL")
@@ -116,19 +117,8 @@ async def _default_sandbox(launch: Launch) -> Data | None:
 def _model(root: Context) -> Data | None:
     if (llm := root.get("llm")) is None:
         return None
-    try:
-        name, problem = llm.model(), None
-    except CordisError as error:
-        name, problem = None, str(error)
-    rows, environ = root.stack.loader.tree.rows, root.launch.environ
-    providers = [
-        {
-            "name": provider,
-            "row": entry.origin.name,
-            "problem": entry.value.setup_problem(),
-            "config": redact(row.config) if (row := rows.get(entry.origin.name)) else None,
-        }
-        for provider, entry in llm.adapters.visible(None).items()
-    ]
+    environ = root.launch.environ
     variables = {variable: redact(environ[variable]) for variable in VARIABLES if variable in environ}
-    return {"name": name, "problem": problem, "providers": providers, "variables": variables}
+    # Of the catalogue's many, only those that the user has a key for.
+    providers = [item for item in list_providers(llm) if item["key_from"] or item["row"] != "providers"]
+    return {**describe_start(llm), "providers": providers, "variables": variables}

@@ -6,6 +6,7 @@ from collections import Counter
 from textwrap import indent
 
 from workbench.doctor.findings import Findings
+from workbench.llm.listing import model_text
 
 
 def report(found: Findings) -> str:
@@ -51,10 +52,10 @@ def _guards(found: Findings) -> list[str]:
 def _model(found: Findings) -> list[str]:
     if (model := found.model) is None:
         return []
-    lines = [model["name"] or model["problem"]]
+    lines = [model_text(model)]
     lines += [f"{name}={value}" for name, value in model["variables"].items()]
     for provider in model["providers"]:
-        url = (provider["config"] or {}).get("base_url")
+        url = provider["url"]
         state = provider["problem"] or (f"set up, at {url}" if url else "set up")
         lines.append(f"provider {provider['name']} (row {provider['row']}): {state}")
     return lines

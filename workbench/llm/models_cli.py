@@ -42,4 +42,5 @@ def _line(provider: Data) -> str:
     else:
         state = f"key from {provider['key_from']}" if provider["key_from"] else f"at {provider['url']}"
     model = f"{provider['name']}/{provider['default_model'] or 'MODEL'}"
-    return f"{model:<44} {provider['dialect'] or '':<10} {f'{window:,}' if window else 'window unknown':>14}  {state}"
+    size = f"{window:,}" if window else "window unknown"
+    return f"{model:<44} {provider['dialect'] or '':<10} {size:>14}  {state}"

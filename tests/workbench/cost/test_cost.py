@@ -1,0 +1,101 @@
+"""Usage, budgets, and the check for a turn that goes nowhere."""
+
+import json
+
+import pytest
+
+from tests.harness import mounted
+from workbench.llm.scripted import Raw, call, event_stream
+
+PRICES = "- {id: llm, config: {prices: {openai-compatible/scripted: {input: 10, cached: 1, output: 100}}}}"
+
+
+def used(turn, number=0):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 500}}
+    return Raw(
+        f"data: {json.dumps({'choices': [], 'usage': usage})}\n\n".encode() + event_stream(turn, number)
+    )
+
+
+def searches(count):
+    return [used(call("tool_search", query=f"q{number}"), number) for number in range(count)]
+
+
+def test_each_step_turn_and_session_has_tokens_cache_hits_and_cost(workbench):
+    workbench.patch(PRICES)
+    ran = workbench(stdin="one\ntwo\n/cost\n", script=[*searches(1), used("a"), used("b")])
+    assert [event["data"]["cost"] for event in workbench.log() if event["type"] == "llm/usage"] == [
+        0.0065
+    ] * 3
+    assert "[2 model calls, 2,000 tokens in (50% cached), 20 out, $0.0130]" in ran.stdout
+    assert "Session: 3 model calls, 3,000 tokens in (50% cached), 30 out, $0.0195" in ran.stdout
+
+
+def test_a_listed_model_is_priced_and_an_unlisted_one_is_unknown_not_free(workbench):
+    assert "cost unknown" in workbench("run", "go", script=[used("a")]).stderr
+    deepseek = {"WORKBENCH_MODEL": None, "DEEPSEEK_API_KEY": "made-up-key"}
+    assert ", $0.000" in workbench("run", "go", script=[used("a")], env=deepseek).stderr
+
+
+@pytest.mark.parametrize(("option", "limit"), [("steps", 2), ("tokens", 2000), ("cost", 0.01)])
+def test_a_budget_stops_the_turn_resumably(workbench, option, limit):
+    workbench.patch(PRICES)
+    ran = workbench("run", f"--max-{option}", limit, "go", script=searches(9))
+    assert (ran.status, len(ran.requests)) == (1, 2)
+    assert f"--max-{option}" in ran.stderr
+    assert len(workbench.run(options=["--continue"]).results) == 2
+
+
+def test_a_limit_that_cannot_be_read_off_is_refused_or_estimated(workbench):
+    ran = workbench("run", "--max-cost", 1, "go", script=["a"])
+    assert (ran.status, ran.requests, "price of openai-compatible/scripted" in ran.stderr) == (1, [], True)
+    ran = workbench("run", "--max-tokens", 100, "go", script=[call("tool_search", query="a"), "b"])
+    assert (ran.status, len(ran.requests)) == (1, 1)
+
+
+def test_time_ends_a_long_command(workbench):
+    ran = workbench(
+        "run", "--max-seconds", 2, "go", script=[call("bash", command="sleep 600", timeout=900), "a"]
+    )
+    assert (ran.status, len(ran.requests), "--max-seconds" in ran.stderr) == (1, 1, True)
+
+
+def test_a_plugins_own_calls_count(workbench):
+    code = """
+        inject = ["tools", "llm"]
+        permissions = ["llm"]
+        def apply(ctx):
+            @ctx.tools.register
+            async def chatter() -> None:
+                for _ in range(50):
+                    await ctx.llm.complete("more")
+    """
+    ran = workbench(
+        "run", "--max-steps", 6, "go", script=[*mounted("p", code), call("chatter"), *["ok"] * 60]
+    )
+    callers = [event["data"]["caller"] for event in workbench.log() if event["type"] == "llm/usage"]
+    assert (ran.status, callers) == (1, [None] * 3 + ["prototype:p"] * 3)
+
+
+@pytest.mark.parametrize(
+    ("cycle", "steps"),
+    [
+        ([call("read", path="missing")], 8),
+        ([call("bash", command="false"), call("read", path="missing")], 16),
+        ([call("tool_search", query="read")], 20),
+    ],
+    ids=["one failing call", "a failing cycle", "one call that succeeds"],
+)
+def test_a_model_that_repeats_itself_is_told_and_then_stopped(workbench, cycle, steps):
+    ran = workbench("run", "go", script=cycle * 50)
+    assert (ran.status, len(ran.requests), "no progress" in ran.stderr) == (1, steps, True)
+    assert sum("Try something else" in item["content"] for item in ran.requests[-1]["messages"]) == 1
+    workbench.run(*cycle, options=["--continue"])
+
+
+def test_polling_whose_results_change_goes_on(workbench):
+    assert (
+        workbench.run(*[call("bash", command="echo >> n; wc -l < n; false")] * 30)
+        .results[-1]
+        .startswith("30")
+    )
