@@ -110,15 +110,21 @@ class Briefing:
         self, session: Session, tools: dict[str, Owned[Tool]], sections: dict[str, str]
     ) -> dict[str, Any]:
         listed = self._listed(tools)
-        parts = list(sections.values())
+        written = {name: self._ctx.prompt.sections.find(name, session) for name in sections}
+        # A section has no entry if its plugin went while the others were being rendered.
+        parts = [(name, entry and entry.origin.name, sections[name]) for name, entry in written.items()]
         if others := [name for name in tools if name not in listed]:
-            parts.append(f"More tools, through tool_search and tool_call: {self._catalogue(others)}.")
+            more = f"More tools, through tool_search and tool_call: {self._catalogue(others)}."
+            parts.append(("catalogue", self._ctx.fiber.name, more))
         named = [tools[name] for name in (*listed, *self._fitting(others))]
-        written = [self._ctx.prompt.sections.find(name, session) for name in sections]
         return {
-            "system": "\n\n".join(parts),
+            "system": "\n\n".join(text for _, _, text in parts),
             "tools": [tool.spec for tool in listed.values()],
-            "wishes": self._wishes([*named, *written]),
+            "wishes": self._wishes([*named, *written.values()]),
+            "owners": {
+                "sections": [[name, owner, len(text)] for name, owner, text in parts],
+                "tools": {name: tools[name].origin.name for name in listed},
+            },
         }
 
     def _listed(self, tools: dict[str, Owned[Tool]]) -> dict[str, Tool]:

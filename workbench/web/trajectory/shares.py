@@ -33,15 +33,15 @@ def shares(rebuilt: Rebuilt) -> list[Share]:
 
 def _sections(prefix: dict[str, Any]) -> Iterator[Share]:
     rest = prefix["system"]
-    for name, owner, length in prefix.get("sections", [("system prompt", UNKNOWN, len(rest))]):
+    for name, owner, length in prefix.get("owners", {}).get("sections", [("system", None, len(rest))]):
         text, rest = rest[:length], rest[length:].removeprefix("\n\n")
-        yield Share(owner=owner, kind="section", name=name, tokens=text_tokens(text), text=text)
+        yield Share(owner=owner or UNKNOWN, kind="section", name=name, tokens=text_tokens(text), text=text)
 
 
 def _tools(prefix: dict[str, Any]) -> Iterator[Share]:
     for spec in prefix["tools"]:
         yield Share(
-            owner=prefix.get("owners", {}).get(spec["name"], UNKNOWN),
+            owner=prefix.get("owners", {}).get("tools", {}).get(spec["name"], UNKNOWN),
             kind="tool",
             name=spec["name"],
             tokens=text_tokens(json.dumps(spec)),
