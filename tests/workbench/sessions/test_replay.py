@@ -1,3 +1,5 @@
+import os
+
 from tests.harness import mounted
 from tests.workbench.sessions.scene import last_id, snapshot
 from workbench.llm.scripted import ScriptedModel, call
@@ -136,3 +138,20 @@ def test_a_spilled_result_is_the_same_and_can_be_read_again(workbench):
     assert ran.stdout == "Replayed 4 results: all are the same.\n"
     Shelf(workbench.home).delete(last_id(workbench))
     assert list((workbench.home / "sessions").iterdir()) == []
+
+
+def test_a_home_or_a_pipe_in_the_workspace_is_not_copied(workbench):
+    workbench.home = workbench.workspace / "state"
+    workbench.environ["WORKBENCH_HOME"] = str(workbench.home)
+    os.mkfifo(workbench.workspace / "pipe")
+    workbench.run(call("bash", command="ls"), options=["--permission", "danger-full-access"])
+    assert "-pipe\n-state\n+[no output]" in replay(workbench).stdout
+
+
+def test_it_is_refused_if_a_lock_keeps_it_from_cutting_the_network(workbench):
+    workbench.run()
+    workbench.patch("- {id: llm, locked: true}\n- {id: permissions, locked: true}")
+    assert replay(workbench).status == 0
+    workbench.patch("- {id: network, locked: true}")
+    ran = replay(workbench)
+    assert ran.status == 1 and "they are locked: network" in ran.stderr

@@ -3,6 +3,7 @@ import os
 import random
 import signal
 import stat
+import time
 from collections import Counter
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ from tests.harness import WORD_COUNT, mounted
 from tests.workbench.sessions.scene import events, last_id, logs, say, wait_until
 from workbench.launcher.boot import booted
 from workbench.launcher.launch import Launch
-from workbench.llm.scripted import Raw, call
+from workbench.llm.scripted import Raw, ScriptedModel, call
 from workbench.sessions.fork import fork
 from workbench.sessions.logfile import read_log
 from workbench.sessions.shelf import Shelf
@@ -137,21 +138,25 @@ async def test_a_log_cut_at_any_event_resumes_to_a_valid_request(workbench, mode
             assert verify(session.events).problems == []
 
 
-def test_kills_at_random_points_lose_no_completed_event(workbench, model):
+def test_kills_at_random_points_lose_no_completed_event(workbench):
     """Set WORKBENCH_TEST_KILLS for more of them. `--json` prints each event once it is stored."""
     chance = random.Random(5)
     for number in range(KILLS):
         marks = [f"{number}-{index}" for index in range(8)]
         calls = [call("bash", command=f"echo {mark} >> ran") for mark in marks]
-        model.script.clear()
-        model.script.extend(
-            [calls[:3], [call("read", path="ran"), call("read", path="b")], calls[3:], "done"]
-        )
-        with workbench.start("run", "--json", *(CONTINUE if number % 4 else ()), "go") as process:
-            seen = [process.stdout.readline() for _ in range(chance.randrange(1, 45))]
+        script = [calls[:3], [call("read", path="ran"), call("read", path="b")], calls[3:], "done"]
+        options = CONTINUE if number % 4 else ()
+        # A model of its own, which may be left with half a request.
+        with (
+            ScriptedModel(script) as doomed,
+            workbench.start("run", "--json", *options, "go", env=doomed.environ) as process,
+        ):
+            seen = [process.stdout.readline() for _ in range(chance.randrange(1, 50))]
+            time.sleep(chance.uniform(0, 0.003))
             process.kill()
             seen += process.stdout.readlines()
         path = logs(workbench)[-1]
+        workbench.model.received.clear()
         at_the_kill = path.read_bytes().rpartition(b"\n")[0]
         ran = say(workbench, "go on", options=["--resume", path.stem])
         assert path.read_bytes().startswith(at_the_kill)
