@@ -3,6 +3,7 @@
 import base64
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -75,6 +76,35 @@ def test_what_waited_for_a_failed_turn_is_handed_back_and_never_sent(server, mod
     assert until(server, session)[1][-1]["text"] == "fine"
     (message,) = server.api.delete(f"/sessions/{session}/unsent").json()
     assert (message["text"], message["images"][0]["data"], len(model.requests)) == ("afterwards", PNG, 3)
+
+
+def test_a_compaction_and_a_change_of_model_are_shown_and_hide_nothing(server, model):
+    model.script += ["word " * 4000, "word " * 4000, "short", "the summary"]
+    session = begin(server.start())
+    for text in ("more", "last", "/compact"):
+        until(server, session)
+        say(server, session, text)
+    server.api.post(f"/sessions/{session}/settings", json={"model": "openai-compatible/other"})
+    now, items = until(server, session)
+    (compaction,) = (item for item in items if item["kind"] == "compaction")
+    assert compaction["text"].startswith("Compacted from about")
+    assert ("the summary" in compaction["summary"], now["model"]) == (True, "openai-compatible/other")
+    assert [item["text"] for item in items if item["kind"] == "user"] == ["go", "more", "last"]
+
+
+def test_a_question_on_resuming_is_shown_and_can_be_stopped(server, workbench):
+    code = WORD_COUNT.replace('"workspace:read"', '"workspace:read", "env:COLOUR"')
+    workbench.run(*mounted("word-count", code), options=["--allow", "env:COLOUR"])
+    session = workbench.log()[0]["data"]["id"]
+    server.start()
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(say, server, session, "more")
+        assert (
+            "env:COLOUR" in until(server, session, lambda now: now["questions"])[0]["questions"][0]["title"]
+        )
+        server.api.post(f"/sessions/{session}/stop")
+        assert "Nothing was sent" in sending.result().text
+    assert until(server, session)[0]["questions"] == []
 
 
 def test_an_idle_session_is_closed_and_comes_back_as_it_was(server, workbench, model):

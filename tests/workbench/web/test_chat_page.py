@@ -131,6 +131,7 @@ async def test_a_restart_ends_the_turn_and_a_draft_survives_it(server, browser, 
     await expect(page.get_by_text("half")).to_be_visible()
     await asyncio.to_thread(server.stop)
     trickle.hang_up()
+    await expect(page.locator(".chat-mark")).to_have_text("Stopped")
     await box(page).fill("go on")
     await box(page).press("Enter")
     await expect(page.get_by_role("alert")).to_contain_text("Not sent")

@@ -43,7 +43,7 @@ class Rows:
         return item.data
 
     def _reply(self, index: int, text: str, reasoning: str, state: str) -> Data:
-        draft, sent = self._drafts.pop(index, None) or (Draft(), 0)
+        draft, sent = self._drafts.pop(index, (Draft(), 0))
         if state == "streaming":
             self._drafts[index] = draft, len(reasoning)
             kept, nodes = draft.advance(text)
@@ -100,9 +100,8 @@ def _diff(old: str, new: str, language: str) -> Data:
     shown = [side[:MAX_DIFF_LINES] for side in sides]
     before, after = (highlight(printable("\n".join(side)), language) for side in shown)
     lines: list[tuple[str, Line]] = []
-    for change, start, end, new_start, new_end in SequenceMatcher(
-        None, *shown[:2], autojunk=False
-    ).get_opcodes():
+    matcher = SequenceMatcher(None, shown[0], shown[1], autojunk=False)
+    for change, start, end, new_start, new_end in matcher.get_opcodes():
         lines += [(" " if change == "equal" else "-", line) for line in before[start:end]]
         if change != "equal":
             lines += [("+", line) for line in after[new_start:new_end]]

@@ -66,10 +66,8 @@ class Conversations:
             await asyncio.wait([closing])
         if session_id in self.held:
             return self.held[session_id]
-        if session_id not in self._opening:
-            self._opening[session_id] = opening = asyncio.ensure_future(self._resume(session_id))
-            opening.add_done_callback(lambda _: (self._opening.pop(session_id), self.changed(session_id)))
-        await asyncio.wait([opening := self._opening[session_id]])
+        opening = self._opening.get(session_id) or self._begin_opening(session_id)
+        await asyncio.wait([opening])
         if opening.cancelled():
             raise CordisError("The session was stopped before it had resumed. Nothing was sent.")
         return opening.result()
@@ -132,15 +130,28 @@ class Conversations:
                 await self.release(item.session.id)
 
     async def close(self) -> None:
-        self.closed = True
-        for session_id in self._watchers:
-            self.wake(session_id)
-        await asyncio.gather(*map(self.release, {*self.held, *self._opening, *self._closing}))
+        """End the streams last, so that open pages see how their turns ended."""
+        try:
+            await asyncio.gather(*map(self.release, {*self.held, *self._opening, *self._closing}))
+        finally:
+            self.closed = True
+            for session_id in self._watchers:
+                self.wake(session_id)
 
     def _hold(self, session: Session) -> Conversation:
         held = self.held[session.id] = Conversation(self._ctx, session, partial(self.changed, session.id))
         self.changed(session.id)
         return held
+
+    def _begin_opening(self, session_id: str) -> asyncio.Future[Conversation]:
+        def ended(_: object) -> None:
+            del self._opening[session_id]
+            self.changed(session_id)
+
+        opening = self._opening[session_id] = asyncio.ensure_future(self._resume(session_id))
+        opening.add_done_callback(ended)
+        self.changed(session_id)
+        return opening
 
     async def _resume(self, session_id: str) -> Conversation:
         if self.shelf.find(session_id).stem != session_id:

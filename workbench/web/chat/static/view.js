@@ -9,7 +9,7 @@ import { openSession } from "./session.js";
 
 const IDEAS = [
   "Give me a tour of this workspace",
-  "Make yourself a tool that counts words, test it and keep it",
+  "Make yourself a tool that counts words",
   "Add a guard that refuses force pushes",
 ];
 
