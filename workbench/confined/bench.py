@@ -15,6 +15,8 @@ from runtime.errors import explain
 from sandbox.bridge.host import ConfinedPlugin
 from workbench import Context, ToolCall, ToolError, exposed
 from workbench.agent import briefing, commands, loop, prompt, step
+from workbench.confined import panels
+from workbench.confined.blocks import pressed
 from workbench.confined.http import Http
 from workbench.confined.source import PluginSource
 from workbench.confined.stage import ManualClock, ScriptedAdapter, ScriptedTool, ScriptedWeb
@@ -48,7 +50,7 @@ class Bench:
         self._clock, self._model, self._web = ManualClock(), ScriptedAdapter(), ScriptedWeb()
         root = self._root = Context.root(clock=self._clock)
         root.provide("launch", Launch(workspace, workspace, {}))
-        for part in (sessions, models, prompt, commands, registry, briefing, step, loop):
+        for part in (sessions, models, prompt, commands, registry, briefing, step, loop, panels):
             root.plugin(part)
         root.llm.provider("scripted", self._model)
         root.provide("http", Http(self._web.send))
@@ -111,6 +113,18 @@ class Bench:
         sections = await self._root.prompt.render(self._session)
         await self._settle()
         return "\n\n".join(sections.values())
+
+    @exposed()
+    async def panel(self, title: str, press: str = "", fields: dict[str, str] | None = None) -> list[Any]:
+        """Its blocks, after pressing the button labelled `press`."""
+        await self.mount()
+        service, session = self._root.panels, self._session
+        if press:
+            action, typed = pressed(await service.draw(session, title), press, fields or {})
+            await service.press(session, title, action, typed)
+        blocks = await service.draw(session, title)
+        await self._settle()
+        return blocks
 
     @exposed()
     async def turn(self, text: str) -> list[str]:

@@ -56,3 +56,16 @@ def _block(item: object) -> Any:
         return KINDS[kind].validate_python(item)
     except ValidationError as error:
         raise PluginError(f"A panel's {kind} is wrong: {describe_invalid(error)}.") from None
+
+
+def pressed(blocks: list[Any], label: str, typed: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """The action and the fields that a page would send for the button with this label."""
+    flat = [block for item in blocks for block in (item if isinstance(item, list) else [item])]
+    controls = [block for block in flat if isinstance(block, dict)]
+    button = next((block for block in controls if block.get("button") == label), None)
+    fields = {block["field"]: "" for block in controls if "field" in block}
+    if button is None:
+        raise PluginError(f"The panel shows no button {label!r}.")
+    if unknown := typed.keys() - fields.keys():
+        raise PluginError(f"The panel shows no field {min(unknown)!r}.")
+    return button.get("action", label), fields | typed

@@ -4,7 +4,7 @@ import pytest
 
 from runtime import CordisError
 from tests.workbench.confined.world import plugin
-from workbench.confined.blocks import MAX_BYTES, checked
+from workbench.confined.blocks import MAX_BYTES, checked, pressed
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,12 @@ async def test_a_bad_panel_fails_the_mount_and_leaves_nothing(world, body, probl
     async with world.running():
         assert problem in await world.last(*plugin(body, inject=("panels",)))
         assert world.ctx.panels.registered.visible(world.session) == {}
+
+
+def test_a_test_can_press_and_fill_only_what_is_shown():
+    blocks = [{"field": "Name"}, [{"field": "Note"}, {"button": "Add", "action": "add"}]]
+    assert pressed(blocks, "Add", {"Note": "x"}) == ("add", {"Name": "", "Note": "x"})
+    with pytest.raises(CordisError, match="no button 'Remove'"):
+        pressed(blocks, "Remove", {})
+    with pytest.raises(CordisError, match="no field 'Age'"):
+        pressed(blocks, "Add", {"Age": "1"})
