@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from workbench import Context, LogEvent, TurnResult
-from workbench.apps.progress import progress_line
+from workbench.apps.progress import progress_line, usage_line
 from workbench.errors import UsageError
 from workbench.images import read_image
 from workbench.llm.messages import Image
@@ -39,6 +39,8 @@ class Headless:
             raise
         finally:
             await ctx.sessions.close(session)
+        if not (is_command or ctx.launch.json) and (usage := usage_line(session)):
+            print(usage, file=sys.stderr, flush=True)
         if result.answer and not ctx.launch.json:
             print(printable(result.answer))
         if result.error is not None:
