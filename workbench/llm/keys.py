@@ -21,6 +21,21 @@ def is_key(text: str) -> bool:
     return len(text) <= MAX_KEY_LENGTH and re.fullmatch("[!-~]+", text) is not None
 
 
+def write_privately(path: Path, document: object) -> None:
+    """All or nothing, as JSON. A temporary file is its owner's alone from the moment that it exists."""
+    from tempfile import NamedTemporaryFile
+
+    with NamedTemporaryFile("w", dir=path.parent, prefix=f".{path.stem}-", delete=False) as draft:
+        try:
+            json.dump(document, draft, indent=2)
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.replace(draft.name, path)
+        except OSError:
+            os.unlink(draft.name)
+            raise
+
+
 class StoredKeys:
     def __init__(self, home: Path) -> None:
         self.path = home / "keys.json"
@@ -67,20 +82,10 @@ class StoredKeys:
     @contextmanager
     def _editing(self) -> Iterator[dict[str, str]]:
         import fcntl
-        from tempfile import NamedTemporaryFile
 
         self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with open(self.path.with_suffix(".lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             keys = self._read() if self.path.exists() else {}
             yield keys
-            # A temporary file is its owner's alone from the moment that it exists.
-            with NamedTemporaryFile("w", dir=self.path.parent, prefix=".keys-", delete=False) as draft:
-                try:
-                    json.dump({"version": VERSION, "keys": keys}, draft, indent=2)
-                    draft.flush()
-                    os.fsync(draft.fileno())
-                    os.replace(draft.name, self.path)
-                except OSError:
-                    os.unlink(draft.name)
-                    raise
+            write_privately(self.path, {"version": VERSION, "keys": keys})

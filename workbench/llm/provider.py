@@ -14,6 +14,7 @@ from workbench.llm.catalogue_data import CATALOGUE
 from workbench.llm.endpoint import Endpoint
 from workbench.llm.keys import is_key
 from workbench.llm.messages import Reply, Request
+from workbench.llm.saved import Saved
 
 inject = ["llm", "launch"]
 
@@ -25,7 +26,7 @@ class Config(BaseModel):
     provider: str = Field(pattern=r"^[A-Za-z0-9_.-]+$")
     dialect: str = "chat"
     base_url: str | None = None
-    """Wins over WORKBENCH_BASE_URL, which wins over `default_url`."""
+    """Wins over WORKBENCH_BASE_URL, which wins over a saved URL, and then `default_url`."""
     default_url: str | None = None
     default_model: str | None = None
     key_variable: str = "WORKBENCH_API_KEY"
@@ -49,8 +50,13 @@ class Provider:
 
     @property
     def url(self) -> str | None:
-        redirected = self._ctx.launch.environ.get("WORKBENCH_BASE_URL", "").strip()
-        return self.config.base_url or redirected or self.config.default_url
+        saved = self._saved().urls.get(self.config.provider) if self.takes_url else None
+        return self._fixed_url() or saved or self.config.default_url
+
+    @property
+    def takes_url(self) -> bool:
+        """Whether a saved URL counts. A hosted provider's key belongs with that provider's own server."""
+        return not (self._fixed_url() or (self.config.key_required and self.config.default_url))
 
     def key_source(self) -> str | None:
         """The variable's name, `login`, or None if there is no key."""
@@ -68,7 +74,7 @@ class Provider:
 
     def setup_problem(self) -> str | None:
         name, dialect, dialects = self.config.provider, self.config.dialect, self._ctx.llm.dialects
-        if problem := self._key_problem():
+        if problem := self._key_problem() or (self.takes_url and self._saved().problem):
             return problem
         if not self.url:
             return (
@@ -85,15 +91,12 @@ class Provider:
         dialect = self._ctx.llm.dialects.find(config.dialect, None)
         if dialect is None or self.url is None:
             raise ModelError(str(self.setup_problem()))
-        stored = key and not self._exported_key()
         endpoint = Endpoint(
             provider=config.provider,
             model=model,
             base_url=self.url.rstrip("/"),
             key=key,
-            key_variable=f"the key from `workbench login {config.provider}`"
-            if stored
-            else config.key_variable,
+            key_variable=self._key_name(),
             silence=config.silence,
             max_output=config.max_output,
             options=config.options,
@@ -104,6 +107,18 @@ class Provider:
             if len(key) >= MIN_SECRET_LENGTH:  # Some servers quote the key that they refuse.
                 error.args = (str(error).replace(key, HIDDEN),)
             raise
+
+    def _fixed_url(self) -> str:
+        return self.config.base_url or self._ctx.launch.environ.get("WORKBENCH_BASE_URL", "").strip()
+
+    def _saved(self) -> Saved:
+        return self._ctx.llm.saved.current
+
+    def _key_name(self) -> str:
+        """What to tell the user to check when the key is refused."""
+        if self.key_source() == "login":
+            return f"the key from `workbench login {self.config.provider}`"
+        return self.config.key_variable
 
     def _key_problem(self) -> str | None:
         name, variable, key = self.config.provider, self.config.key_variable, self._key()
@@ -130,6 +145,23 @@ class Provider:
 
     def _stored_key(self) -> str:
         return self._ctx.llm.keys.all().get(self.config.provider, "")
+
+
+class Trial(Provider):
+    """A provider as it would be with a URL and a key that are not stored yet."""
+
+    def __init__(self, provider: Provider, url: str | None, key: str) -> None:
+        super().__init__(provider._ctx, provider.config)
+        self._new_url, self._new_key = url, key
+
+    def _saved(self) -> Saved:
+        return Saved("", {self.config.provider: self._new_url}) if self._new_url else super()._saved()
+
+    def _stored_key(self) -> str:
+        return self._new_key or super()._stored_key()
+
+    def _key_name(self) -> str:
+        return self.config.key_variable if self._exported_key() else "the key"
 
 
 def _is_hidden_from_commands(variable: str) -> bool:

@@ -18,6 +18,7 @@ from workbench.llm.endpoint import Dialect
 from workbench.llm.keys import StoredKeys
 from workbench.llm.messages import Message, Prefix, Reply, Request, RequestConfig
 from workbench.llm.provider import Provider
+from workbench.llm.saved import SavedChoice
 from workbench.origin import Named, Owned, origin_of
 
 inject = ["launch", "sessions"]
@@ -57,12 +58,14 @@ class Models:
         self.adapters: Named[Adapter] = Named("provider")
         self.dialects: Named[Dialect] = Named("dialect")
         self.keys = StoredKeys(ctx.launch.home)
+        self.saved = SavedChoice(ctx.launch.home)
         self.choices = Choices(ctx)
         self.asker: ContextVar[str | None] = ContextVar("asker", default=None)
         """During `llm/stream`, the plugin whose own question it is. None for a step of the conversation."""
         self._ctx = ctx
         self._config = config
-        self._model = config.model or ctx.launch.environ.get("WORKBENCH_MODEL", "").strip()
+        self._named = config.model or ctx.launch.environ.get("WORKBENCH_MODEL", "").strip()
+        self._model = self._named
         self._catalogue: dict[str, Owned[Adapter]] = {}
         self._price_list = PriceList(ctx.launch.home)
         self._checks: dict[object, Callable[[Request], None]] = {}
@@ -97,9 +100,24 @@ class Models:
     def model(self) -> str:
         """PROVIDER/MODEL as configured. Raises, saying what to set, unless it is ready to use."""
         # Once found it stays, so that a later login to another provider does not unsettle a session.
-        self._model = self._model or self._only_default()
+        self._model = self._model or self._saved_model() or self._only_default()
         self.adapter(self._model)
         return self._model
+
+    def check_may_start_with(self, model: str) -> None:
+        self.choices.check_allowed()
+        if self._named not in ("", model):
+            source = "--model, or the row `llm`" if self._config.model else "WORKBENCH_MODEL"
+            raise ModelError(
+                f"The model is set to {self._named} by {source}, which outranks a saved choice. "
+                "Change it there, or start the workbench without it."
+            )
+
+    def start_with(self, model: str, url: str | None) -> None:
+        """Make it the model of each session that has not chosen its own, now and at later starts."""
+        self.check_may_start_with(model)
+        self.saved.save(model, url)
+        self._model = model
 
     def config(self, session_id: str) -> RequestConfig:
         config = self._config
@@ -176,6 +194,11 @@ class Models:
         adapter = self._find(provider)
         listed = adapter.config.price_list if isinstance(adapter, Provider) else None
         return self._price_list.quote(listed, name) if listed else Quote()
+
+    def _saved_model(self) -> str:
+        if problem := self.saved.current.problem:
+            raise ModelError(problem)
+        return self.saved.current.model
 
     def _only_default(self) -> str:
         offers = {

@@ -63,7 +63,12 @@ export const impact = ({ impact: replay }, limits) =>
       ? some(replay.denials, denial)
       : note(`It would have denied none of ${plural(replay.replayed, "recent call")}.`),
     replay.stopped && quote("Why the replay stopped early", replay.stopped),
-    note(limits),
+    h(
+      "details",
+      { class: "wish-note" },
+      h("summary", {}, "Recent calls were replayed through its guard. No tool ran."),
+      limits,
+    ),
   );
 
 export function findings({ findings: all }, source) {

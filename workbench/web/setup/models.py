@@ -17,6 +17,8 @@ class ProviderInfo(BaseModel):
     problem: str | None
     default_model: str | None
     url: str | None
+    takes_url: bool
+    """Whether its URL can be set through this API."""
     key_required: bool
     key_from: str | None
     """A variable's name, `login`, or null if there is no key."""
@@ -39,7 +41,7 @@ def list_models(llm: Models) -> ModelList:
         current, problem = None, str(error)
     adapters = {name: entry.value for name, entry in llm.providers().items()}
     providers = [
-        ProviderInfo(**item, key_required=adapter.config.key_required)
+        ProviderInfo(**item, key_required=adapter.config.key_required, takes_url=adapter.takes_url)
         for item in list_providers(llm)
         if isinstance(adapter := adapters[item["name"]], Provider)
     ]

@@ -30,7 +30,7 @@ function keyField({ key_required, key_from }) {
 function urlField({ url, takes_url }) {
   if (!takes_url) return h("p", { class: "muted" }, "Requests go to ", h("code", {}, url), ".");
   const attributes = { type: "url", required: true, value: url, placeholder: "http://localhost:8080/v1" };
-  return field("url", "Server URL", "The part before /chat/completions.", attributes);
+  return field("url", "Server URL", "The part before /chat/completions or /responses.", attributes);
 }
 
 function fieldsOf(provider, current) {
@@ -67,6 +67,7 @@ export function modelForm({ providers, current }, signal) {
   const chosen =
     providers.find((item) => current?.startsWith(`${item.name}/`)) ??
     providers.find((item) => item.key_from) ??
+    providers.find((item) => item.default_model) ??
     providers[0];
   const select = picker(providers, chosen);
   const fields = h("div", { class: "setup-fields" }, fieldsOf(chosen, current));
