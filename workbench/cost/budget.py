@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from workbench import Context, LogEvent, ToolCall, ToolResult
 from workbench.compaction.tokens import estimate
+from workbench.cost.meter import billed
 from workbench.errors import LimitReached
 from workbench.llm.messages import Message, Reply, Request
 
@@ -92,11 +93,12 @@ class Budget:
 
 def _usage(request: Request, reply: Reply) -> dict[str, Any]:
     """As reported. What a provider does not report is estimated, so that it still counts."""
+    usage = billed(reply.usage)
     written = Message("assistant", reply.text, reply.reasoning, reply.calls)
     return {
-        **reply.usage,
-        "input_tokens": reply.usage.get("input_tokens") or estimate(request.messages, request.prefix),
-        "output_tokens": reply.usage.get("output_tokens") or estimate([written]),
+        **usage,
+        "input_tokens": usage.get("input_tokens") or estimate(request.messages, request.prefix),
+        "output_tokens": usage.get("output_tokens") or estimate([written]),
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from workbench import Context
 from workbench.cost.totals import Totals
@@ -13,13 +14,20 @@ inject = ["llm", "sessions", "commands"]
 COUNTS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens")
 
 
+def billed(usage: dict[str, Any]) -> dict[str, Any]:
+    counts = {key: usage.get(key) for key in COUNTS}
+    if hidden := usage.get("uncounted_reasoning_tokens"):
+        counts["output_tokens"] += hidden
+    return counts
+
+
 def apply(ctx: Context) -> None:
     ctx.sessions.declare("llm/usage", f"{{model, caller, {', '.join(COUNTS)}, cost}}: in US dollars, or null")
 
     @ctx.on("llm/stream")
     async def meter(request: Request, next: Callable[[], Awaitable[Reply]]) -> Reply:
         reply, model = await next(), request.config.model
-        counts = {key: reply.usage.get(key) for key in COUNTS}
+        counts = billed(reply.usage)
         price = ctx.llm.price(model) if counts["input_tokens"] is not None else None
         session = ctx.sessions.open[request.config.session]
         session.append(

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from runtime import ConfigError
 from runtime.layers import Layer, Rules, Tree, compose
 from runtime.patches import Change, read_patch
 from runtime.profiles import find_profile
@@ -69,6 +70,13 @@ class Layers:
         return [layer for source in self._sources for layer in source(self.launch)]
 
     def compose(self, sourced: list[Layer] | None = None) -> Tree:
+        tree = self._compose(sourced)
+        for option in (entry for layer in self._command_line() for entry in layer.entries):
+            if not tree.enabled(tree.rows[option.id]):  # A limit or a mode that did nothing would mislead.
+                raise ConfigError(f"{option.where} needs the row {option.id!r}, which is off. Turn it on.")
+        return tree
+
+    def _compose(self, sourced: list[Layer] | None) -> Tree:
         offered = self.sourced() if sourced is None else sourced
         above = [*self._installed, *offered, *self._own, *self._command_line()]
         if not self.launch.safe_mode:

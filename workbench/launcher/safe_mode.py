@@ -19,7 +19,7 @@ def compose_safely(built_in: Sequence[Layer], above: Sequence[Layer], rules: Rul
     originals = compose(built_in, rules).rows
     tree = compose([*built_in, *above], replace(rules, may_be_absent=may_be_absent))
     tree.warnings.append("Safe mode: no wish, installed bundle or outside plugin is loaded.")
-    for row in [row for row in tree.rows.values() if tree.enabled(row) and _is_outside(row)]:
+    for row in [row for row in tree.rows.values() if tree.enabled(row) and is_outside(row)]:
         if row.id in originals and row.id not in rules.policy_rows:
             tree.rows[row.id] = _restored(row, originals[row.id])
             outcome = f"{row.id} runs the built-in plugin in place of {row.name}."
@@ -32,7 +32,7 @@ def compose_safely(built_in: Sequence[Layer], above: Sequence[Layer], rules: Rul
     return tree
 
 
-def _is_outside(row: Row) -> bool:
+def is_outside(row: Row) -> bool:
     if row.name is None:
         return False
     return bool(row.layer.load) or row.name.endswith(".py") or row.name.partition(".")[0] not in PACKAGES

@@ -112,12 +112,17 @@ class ChatStream(Assembler):
     def _token_counts(self) -> dict[str, int | None]:
         usage, details = self._usage, self._usage.get("prompt_tokens_details") or {}
         cached = usage.get("prompt_cache_hit_tokens") or details.get("cached_tokens")
-        return token_counts(
+        counts = token_counts(
             usage.get("prompt_tokens"),
             cached,
             details.get("cache_write_tokens"),
             usage.get("completion_tokens"),
         )
+        # xAI leaves reasoning out of its output count, but not out of its total or its bill.
+        total, prompt, output = usage.get("total_tokens"), counts["input_tokens"], counts["output_tokens"]
+        if isinstance(total, int) and prompt and output and total > prompt + output:
+            counts["uncounted_reasoning_tokens"] = total - prompt - output
+        return counts
 
 
 def _starts_another(fragment: dict[str, Any], call: PartialCall) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from workbench import Context
 from workbench.errors import Refused
-from workbench.origin import origin_of
+from workbench.policy.locks import locked_at
 from workbench.sessions.log import Session
 
 Setting = Literal["model", "effort"]
@@ -25,7 +25,7 @@ class Choices:
         self._made_since_start.add((session.id, setting))
 
     def check_allowed(self) -> None:
-        if where := self._locked_at():
+        if where := locked_at(self._ctx):
             raise Refused(f"The model and its effort cannot change: the row `llm` is locked by {where}.")
 
     def find(self, session_id: str, setting: Setting, default: str | None) -> str | None:
@@ -36,13 +36,5 @@ class Choices:
                 outranked = (
                     getattr(self._ctx.launch, setting) and (owner, setting) not in self._made_since_start
                 )
-                return default if outranked or self._locked_at() else choice[setting]
+                return default if outranked or locked_at(self._ctx) else choice[setting]
         return default
-
-    def _locked_at(self) -> str | None:
-        stack = self._ctx.get("stack")
-        rows = stack.loader.tree.rows if stack else {}
-        row = rows.get(origin_of(self._ctx).name)
-        while row and not row.locked:
-            row = rows.get(row.parent)
-        return row.where if row else None

@@ -20,7 +20,7 @@ WARNING = "These files run with all of your rights, and the agent may have been 
 def doubtful_changes(ctx: Context, files: Snapshot) -> Changes:
     accepted = ctx.stack.layers.files
     permissions = ctx.get("permissions")
-    unconfined = permissions is None or permissions.mode == "danger-full-access"
+    unconfined = permissions is None or permissions.ever_unconfined
     # A plugin file that was swapped for a link takes its helpers from wherever the link leads.
     redirected = any(_leads_through(path, ctx.launch.workspace) for path in files.redirected_from(accepted))
     return {

@@ -40,7 +40,7 @@ class Sessions:
             "session/start",
             version=LOG_VERSION,
             id=session_id,
-            **self._setting(),
+            **self._setting(session),
             parent=parent and parent.id,
         )
         return session
@@ -69,7 +69,7 @@ class Sessions:
             session.restore(events)
             with understanding(session.id):
                 close_what_is_open(session)
-                moved = announce_resume(session, self._setting(), self._ctx.launch.warn)
+                moved = announce_resume(session, self._setting(session), self._ctx.launch.warn)
             with self.acting_for(session):
                 await self._ctx.serial("session/resumed", Resumed(session, moved))
         except BaseException:
@@ -134,9 +134,12 @@ class Sessions:
             session.append("session/owner", plugin=origin.name)
         return session
 
-    def _setting(self) -> dict[str, str | None]:
+    def _setting(self, session: Session) -> dict[str, str | None]:
         permissions = self._ctx.get("permissions")
-        return {"workspace": str(self._ctx.launch.workspace), "permission": permissions and permissions.mode}
+        return {
+            "workspace": str(self._ctx.launch.workspace),
+            "permission": permissions and permissions.mode_of(session),
+        }
 
     def _store(self, event: LogEvent) -> None:
         for write in self._stores.values():

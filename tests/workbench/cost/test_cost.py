@@ -99,3 +99,15 @@ def test_polling_whose_results_change_goes_on(workbench):
         .results[-1]
         .startswith("30")
     )
+
+
+def test_a_limit_is_refused_while_its_row_is_off(workbench):
+    workbench.patch("- {id: budget, disabled: true}")
+    ran = workbench("run", "--max-steps", 1, "go", script=["a"])
+    assert (ran.status, ran.requests, "--max-steps needs the row 'budget'" in ran.stderr) == (2, [], True)
+
+
+def test_reasoning_that_is_only_in_the_total_is_counted(workbench):
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 200}
+    reply = Raw(f"data: {json.dumps({'usage': usage})}\n\n".encode() + event_stream("a", 0))
+    assert "100 out" in workbench("run", "go", script=[reply]).stderr

@@ -10,9 +10,9 @@ from typing import Any
 from runtime import CordisError
 from runtime.layers import Row, Tree
 from sandbox.confinement.policy import credential_stores
-from sandbox.interpreter import PACKAGES
 from workbench.launcher.launch import Launch
 from workbench.launcher.layers import Layers
+from workbench.launcher.safe_mode import is_outside
 from workbench.policy.vocabulary import narrowest
 from workbench.sessions.replay import offline
 from workbench.sessions.replay.copies import Copier, copy_home, move_wishes
@@ -96,4 +96,4 @@ def _is_unconfined(tree: Tree, row: Row) -> bool:
     """Outside code that runs in this process. A `host` wish is left out before there is a tree."""
     if row.name is None or row.name.startswith("wish:") or not tree.enabled(row):
         return False
-    return bool(row.layer.load) or row.name.endswith(".py") or row.name.partition(".")[0] not in PACKAGES
+    return is_outside(row)

@@ -1,0 +1,13 @@
+- insert:
+    - {id: web, name: workbench.web.service}
+    - {id: web-chat, name: workbench.web.chat.plugin}
+    - {id: web-sessions, name: workbench.web.sessions.plugin}
+    - {id: web-setup, name: workbench.web.setup.plugin}
+    - {id: web-tour, name: genie.web.tour}
+    - {id: web-prototypes, name: cordis_tools.web}
+    - {id: web-wishes, name: genie.web.plugin}
+    - {id: web-graph, name: workbench.web.graph.plugin}
+    - {id: web-trajectory, name: workbench.web.trajectory.plugin}
+    - {id: web-panels, name: workbench.web.panels.plugin}
+    - {id: web-server, name: workbench.web.server}
+    - {id: reload, name: workbench.reload.plugin}
