@@ -53,8 +53,10 @@ def ready_made(store: Store) -> list[ReadyMade]:
 
 def stamp(store: Store) -> list[tuple[Path, int, int]]:
     """It changes when the index does, or a file in any wish's folder."""
-    found = []
-    for path in [index_path(store.home), *store.wishes.glob("*/*")]:
+    found, paths = [], [index_path(store.home)]
+    with suppress(OSError):  # A folder is being swapped, and the next look will differ from this one.
+        paths += store.wishes.glob("*/*")
+    for path in paths:
         with suppress(OSError):
             status = path.lstat()
             found.append((path, status.st_ctime_ns, status.st_size))

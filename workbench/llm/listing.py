@@ -19,7 +19,15 @@ UNKNOWN_WINDOW = "context window unknown (set `context_window` on the row `llm`,
 def list_providers(llm: Models) -> list[Data]:
     """Every provider, by name. `usable` says that nothing is left to set: no server is asked."""
     return [
-        {"name": name, "row": entry.origin.name, **_describe_provider(llm, name, entry.value)}
+        {**provider, "context_window": llm.window(f"{provider['name']}/{provider['default_model'] or ''}")}
+        for provider in providers_in_brief(llm)
+    ]
+
+
+def providers_in_brief(llm: Models) -> list[Data]:
+    """Without context windows, which take the price data to look up."""
+    return [
+        {"name": name, "row": entry.origin.name, **_describe_provider(entry.value)}
         for name, entry in sorted(llm.providers().items())
     ]
 
@@ -58,7 +66,7 @@ def _route(adapter: Adapter) -> Data:
     return {"dialect": adapter.config.dialect, "url": redact(adapter.url)}
 
 
-def _describe_provider(llm: Models, name: str, adapter: Adapter) -> Data:
+def _describe_provider(adapter: Adapter) -> Data:
     variable, key = None, None
     try:
         problem = adapter.setup_problem()
@@ -74,5 +82,4 @@ def _describe_provider(llm: Models, name: str, adapter: Adapter) -> Data:
         "key_variable": variable,
         "key_from": key,
         "default_model": model,
-        "context_window": llm.window(f"{name}/{model or ''}"),
     }

@@ -64,8 +64,9 @@ class Models:
         """During `llm/stream`, the plugin whose own question it is. None for a step of the conversation."""
         self._ctx = ctx
         self._config = config
-        self._named = config.model or ctx.launch.environ.get("WORKBENCH_MODEL", "").strip()
-        self._model = self._named
+        self.named = config.model or ctx.launch.environ.get("WORKBENCH_MODEL", "").strip()
+        """The model that a row, an option or a variable names, if any."""
+        self._model = self.named
         self._catalogue: dict[str, Owned[Adapter]] = {}
         self._price_list = PriceList(ctx.launch.home)
         self._checks: dict[object, Callable[[Request], None]] = {}
@@ -106,10 +107,10 @@ class Models:
 
     def check_may_start_with(self, model: str) -> None:
         self.choices.check_allowed()
-        if self._named not in ("", model):
+        if self.named not in ("", model):
             source = "--model, or the row `llm`" if self._config.model else "WORKBENCH_MODEL"
             raise ModelError(
-                f"The model is set to {self._named} by {source}, which outranks a saved choice. "
+                f"The model is set to {self.named} by {source}, which outranks a saved choice. "
                 "Change it there, or start the workbench without it."
             )
 

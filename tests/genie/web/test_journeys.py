@@ -11,11 +11,7 @@ NO_MODEL = {"WORKBENCH_MODEL": None, "WORKBENCH_BASE_URL": None}
 
 
 async def say(page, text):
-    await (
-        page.get_by_role("textbox", name="Message")
-        .or_(page.get_by_role("combobox", name="Message"))
-        .fill(text)
-    )
+    await page.get_by_label("Message", exact=True).fill(text)
     await page.keyboard.press("Enter")
 
 

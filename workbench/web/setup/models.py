@@ -5,7 +5,7 @@ from __future__ import annotations
 from pydantic import BaseModel
 
 from runtime import CordisError
-from workbench.llm.listing import list_providers
+from workbench.llm.listing import providers_in_brief
 from workbench.llm.provider import Provider
 from workbench.llm.service import Models
 
@@ -29,6 +29,8 @@ class ModelList(BaseModel):
     """The PROVIDER/MODEL that a new session gets, or null if none is set."""
     problem: str | None
     """Why there is no current model."""
+    fixed: str | None
+    """The model that a row, an option or a variable names. No other can be saved."""
     models: list[str]
     """The current model, then the default model of each usable provider."""
     providers: list[ProviderInfo]
@@ -42,7 +44,7 @@ def list_models(llm: Models) -> ModelList:
     adapters = {name: entry.value for name, entry in llm.providers().items()}
     providers = [
         ProviderInfo(**item, key_required=adapter.config.key_required, takes_url=adapter.takes_url)
-        for item in list_providers(llm)
+        for item in providers_in_brief(llm)
         if isinstance(adapter := adapters[item["name"]], Provider)
     ]
     defaults = [
@@ -54,4 +56,6 @@ def list_models(llm: Models) -> ModelList:
         if not isinstance(adapter, Provider) and (model := adapter.default_model())
     ]
     models = list(dict.fromkeys([current, *defaults] if current else defaults))
-    return ModelList(current=current, problem=problem, models=models, providers=providers)
+    return ModelList(
+        current=current, problem=problem, fixed=llm.named or None, models=models, providers=providers
+    )

@@ -22,7 +22,7 @@ function keyField({ key_required, key_from }) {
     return h("p", { class: "muted" }, "Its key comes from ", h("code", {}, key_from), ".");
   const hint = key_from
     ? "A key is stored already. Leave this empty to keep it."
-    : "It is stored in the workbench’s home, where the agent cannot read it.";
+    : "It is stored in the workbench’s home, which the sandbox hides from the agent.";
   const label = key_required ? "API key" : "API key (optional)";
   return field("key", label, hint, { type: "password", required: key_required && !key_from });
 }
@@ -61,7 +61,8 @@ function picker(providers, chosen) {
   );
 }
 
-export function modelForm({ providers, current }, signal) {
+export function modelForm({ providers, current: inUse, fixed }, signal) {
+  const current = inUse ?? fixed;
   if (!providers.length)
     return h("p", { class: "card" }, "No provider is mounted. Turn on the row providers.");
   const chosen =
@@ -114,6 +115,12 @@ export function modelForm({ providers, current }, signal) {
     "form",
     { class: "card setup-form", onsubmit: submit },
     h("h2", {}, "Connect a model"),
+    fixed &&
+      h(
+        "p",
+        { class: "notice" },
+        `This workbench was started with ${fixed}. Only its key and URL can be set here.`,
+      ),
     h("div", { class: "setup-field" }, h("label", { for: "setup-provider" }, "Provider"), select),
     fields,
     h("div", { class: "row" }, h("button", { class: "primary" }, "Test and save"), untested),
