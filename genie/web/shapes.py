@@ -81,7 +81,7 @@ class Started:
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
 
 class Shown(Body):

@@ -23,7 +23,7 @@ TEST_TEXT = "Reply with the word OK."
 
 
 class Choice(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     provider: str
     model: Annotated[str, Field(pattern=r"^\S{1,200}$")]
