@@ -1,4 +1,4 @@
-"""Reading an image file to send to a model."""
+"""Checking an image, to send to a model."""
 
 from __future__ import annotations
 
@@ -20,15 +20,18 @@ SIGNATURES = {
 
 
 def read_image(path: Path) -> Image:
-    """Its type comes from its bytes: providers refuse a JPEG that is called a PNG."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_IMAGE_BYTES + 1)
+            return as_image(file.read(MAX_IMAGE_BYTES + 1), str(path))
     except OSError as error:
         raise UsageError(f"Cannot read the image {path}: {error.strerror}.") from None
+
+
+def as_image(data: bytes, name: str) -> Image:
+    """Its type comes from its bytes: providers refuse a JPEG that is called a PNG."""
     if len(data) > MAX_IMAGE_BYTES:
-        raise UsageError(f"The image {path} is over {MAX_IMAGE_BYTES / 1e6:g} MB. Scale it down.")
+        raise UsageError(f"The image {name} is over {MAX_IMAGE_BYTES / 1e6:g} MB. Scale it down.")
     for media_type, signature in SIGNATURES.items():
         if re.match(signature, data):
             return Image(media_type, base64.b64encode(data).decode())
-    raise UsageError(f"{path} is not a PNG, JPEG, GIF or WebP image. Convert it to one.")
+    raise UsageError(f"{name} is not a PNG, JPEG, GIF or WebP image. Convert it to one.")

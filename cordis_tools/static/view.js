@@ -54,7 +54,13 @@ function draw({ id, name, version, purpose, permissions }, session) {
   return h(
     "section",
     { class: "card prototype", "aria-label": `Prototype ${name}, version ${version}` },
-    h("div", { class: "row" }, h("h2", {}, name), h("span", { class: "muted" }, `prototype · v${version}`), badges),
+    h(
+      "div",
+      { class: "row" },
+      h("h2", {}, name),
+      h("span", { class: "muted" }, `prototype · v${version}`),
+      badges,
+    ),
     purpose ? h("p", {}, purpose) : null,
     h("p", { class: "muted" }, `Permissions: ${permissions.join(", ") || "none"}`),
     files,

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from asyncio import to_thread
-from dataclasses import asdict
 from pathlib import Path
 
 from fastapi import APIRouter, Response
@@ -17,6 +15,7 @@ from genie.web.reviews import Reviews
 from genie.web.shapes import Done
 from runtime import CordisError
 from workbench import Context
+from workbench.web.answers import answer
 from workbench.web.service import View
 
 inject = ["web", "launch", "genie", "tools", "sessions", "confined"]
@@ -29,18 +28,13 @@ CHANGE_REQUEST = (
 )
 
 
-def _as_json(value: object) -> Response:
-    """A plugin's text may hold a lone surrogate, which only an ASCII escape can carry."""
-    return Response(json.dumps(value, default=asdict, separators=(",", ":")), media_type="application/json")
-
-
 def _reading_routes(ctx: Context, genie: Genie, reviews: Reviews) -> APIRouter:
     router, store = APIRouter(tags=["wishes"]), genie.store
 
     @router.get("/wishes", response_model=list[shapes.Listed])
     async def wishes() -> Response:
         """Every wish, with its state, permissions, use and location."""
-        return _as_json(await to_thread(reading.listed, store))
+        return answer(await to_thread(reading.listed, store))
 
     @router.get("/waiting-wishes")
     async def waiting() -> list[str]:
@@ -55,17 +49,17 @@ def _reading_routes(ctx: Context, genie: Genie, reviews: Reviews) -> APIRouter:
     @router.get("/wishes/{name}", response_model=shapes.Detail)
     async def wish(name: str) -> Response:
         """Its source, its diff and its versions. Nothing is run, so this works for a broken wish too."""
-        return _as_json(await to_thread(reading.detail, store, name, ctx.launch.workspace))
+        return answer(await to_thread(reading.detail, store, name, ctx.launch.workspace))
 
     @router.get("/wishes/{name}/review", response_model=shapes.Tried)
     async def review(name: str) -> Response:
         """The rest of its review. It is tested and mounted, confined, unless these files lately passed."""
-        return _as_json(await reviews.review(name))
+        return answer(await reviews.review(name))
 
     @router.post("/wishes/{name}/test", response_model=shapes.Tried)
     async def test(name: str) -> Response:
         """Run its tests again, and return the review."""
-        return _as_json(await reviews.review(name, afresh=True))
+        return answer(await reviews.review(name, afresh=True))
 
     return router
 

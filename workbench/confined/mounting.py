@@ -11,7 +11,7 @@ from workbench.confined.source import PluginSource
 from workbench.confined.writers import Rights, WritingPlugin
 from workbench.origin import Origin
 
-BUILT_IN_SERVICES = frozenset({*Context.__annotations__, "prototypes", "genie"})
+BUILT_IN_SERVICES = frozenset({*Context.__annotations__, "prototypes", "genie", "conversations", "feeds"})
 
 
 def mountable(

@@ -109,7 +109,11 @@ class Provider:
             raise
 
     def _fixed_url(self) -> str:
-        return self.config.base_url or self._ctx.launch.environ.get("WORKBENCH_BASE_URL", "").strip()
+        """WORKBENCH_BASE_URL is for the provider named at the start. No other's key may go there."""
+        meant = self._ctx.llm.named.partition("/")[0] in ("", self.config.provider)
+        redirect = self._ctx.launch.environ.get("WORKBENCH_BASE_URL", "").strip()
+        generic = not (self.config.key_required or self.config.default_url)
+        return self.config.base_url or (redirect if meant or generic else "")
 
     def _saved(self) -> Saved:
         return self._ctx.llm.saved.current

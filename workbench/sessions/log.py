@@ -21,7 +21,7 @@ LOG_EVENTS = {
     "session/owner": "{plugin}: the session holds what a plugin did outside any conversation",
     "turn/start": "{turn}",
     "step/start": "{step}",
-    "request/prefix": "{system, tools}: fixed for the session",
+    "request/prefix": "{system, tools, wishes, owners}: fixed until a reset",
     "context/known": "{tools, sections}: digests of what the model has been told about",
     "user/message": "{text}",
     "context/note": "{text}: from the workbench to the model",

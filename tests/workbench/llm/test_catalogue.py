@@ -76,3 +76,8 @@ def test_the_model_and_effort_change_in_mid_session_and_outlast_a_resume(workben
     assert sent == [("scripted", None), ("other", "high"), ("other", "high"), ("third", "high")]
     workbench.patch("- {id: llm, locked: true}")
     assert "is locked" in workbench(stdin="/model openai-compatible/other\n").stdout
+
+
+def test_the_base_url_variable_redirects_only_the_provider_named_at_the_start(workbench, model):
+    shown = workbench(stdin="/model\n/model groq/other\n", env={"GROQ_API_KEY": KEY}).stdout
+    assert re.findall(r"dialect, at (\S+)", shown) == [model.url, CATALOGUE["groq"]["default_url"]]

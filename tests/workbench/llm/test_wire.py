@@ -135,6 +135,13 @@ def test_a_long_session_stays_valid_through_everything_that_changes_it(workbench
             "content"
         ] == "3"
 
+    for name in (name.partition("/")[0] for name in MODELS.values()):
+        row = {
+            "id": name,
+            "name": "workbench.llm.provider",
+            "config": {"provider": name, "base_url": model.url},
+        }
+        workbench.patch(f"- insert: [{json.dumps(row)}]")
     workbench.start = partial(workbench.start, "--continue")
     with closing(Terminal(workbench)) as terminal:
         terminal.open([call("bash", command="touch started; sleep 60"), count])

@@ -9,12 +9,11 @@ from pydantic import Base64Bytes, BaseModel, Field
 
 from workbench import Context, Input
 from workbench.errors import UsageError
+from workbench.images import as_image
 from workbench.policy.approval import Answer
 from workbench.policy.vocabulary import Mode
 from workbench.web.chat.conversation import Conversation, Delivery
-from workbench.web.chat.pasted import as_image
 from workbench.web.chat.service import Conversations
-from workbench.web.chat.view import ascii_json
 
 MAX_IMAGES = 6
 
@@ -91,10 +90,10 @@ def conversation_routes(ctx: Context, conversations: Conversations) -> APIRouter
     async def take_back(session_id: str) -> Response:
         """Withdraw the messages that the model has not been sent. Returns them, as {text, images}."""
         held = conversations.held.get(session_id)
-        return ascii_json([asdict(message) for message in held.take_back()] if held else [])
+        return answer([asdict(message) for message in held.take_back()] if held else [])
 
     @router.post("/{session_id}/questions/{question_id}", status_code=204)
-    async def answer(session_id: str, question_id: str, body: Verdict) -> None:
+    async def answer_question(session_id: str, question_id: str, body: Verdict) -> None:
         """Answer an open question. The session's `view` stream gives its id."""
         conversations.questions.answer(session_id, question_id, body.answer)
 

@@ -123,7 +123,11 @@ class Conversations:
         def quiet_for(conversation: Conversation) -> float:
             return time.time() - conversation.session.events[-1].time
 
-        idle = sorted((item for item in self.held.values() if not item.busy), key=quiet_for)
+        # Messages that were not sent live only in memory, so their session stays open.
+        idle = sorted(
+            (item for item in self.held.values() if not (item.busy or any(item.unsent().values()))),
+            key=quiet_for,
+        )
         for rank, item in enumerate(idle):
             due = rank >= self._config.max_idle or quiet_for(item) >= self._config.idle_seconds
             if due and self.status(item.session.id) == "idle":

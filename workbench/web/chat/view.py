@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import Response, StreamingResponse
 
 from workbench import Context
+from workbench.web.answers import answer
 from workbench.web.chat.feeds import Feed, Feeds
 from workbench.web.chat.present import present
 from workbench.web.chat.rows import Rows, details, snapshot
@@ -25,11 +25,6 @@ Count = Annotated[int, Query(ge=0)]
 
 async def _shown(rows: Rows, items: list[Item]) -> list[Data]:
     return await asyncio.to_thread(rows.of, [snapshot(item) for item in items]) if items else []
-
-
-def ascii_json(value: object) -> Response:
-    """A log may hold a lone surrogate, which UTF-8 cannot carry."""
-    return Response(json.dumps(value), media_type="application/json")
 
 
 def reading_routes(ctx: Context, conversations: Conversations, feeds: Feeds) -> APIRouter:
@@ -72,7 +67,7 @@ def reading_routes(ctx: Context, conversations: Conversations, feeds: Feeds) -> 
     async def earlier(session_id: str, before: Count) -> Response:
         """A page of the items before this index."""
         items = (await feeds.of(session_id)).transcript.items
-        return ascii_json(await _shown(Rows(), items[:before][-PAGE_ITEMS:]))
+        return answer(await _shown(Rows(), items[:before][-PAGE_ITEMS:]))
 
     @router.get("/items/{index}")
     async def item(session_id: str, index: int) -> Response:
@@ -80,6 +75,6 @@ def reading_routes(ctx: Context, conversations: Conversations, feeds: Feeds) -> 
         items = (await feeds.of(session_id)).transcript.items
         if not 0 <= index < len(items):
             raise HTTPException(404, "The session has no such item.")
-        return ascii_json(await asyncio.to_thread(details, snapshot(items[index])))
+        return answer(await asyncio.to_thread(details, snapshot(items[index])))
 
     return router

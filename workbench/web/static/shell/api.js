@@ -63,6 +63,7 @@ export async function follow(path, receive, { signal, lost = () => {} } = {}) {
       await next(document, "visibilitychange");
       continue;
     }
+    const used = localStorage.getItem("token");
     const connection = new AbortController();
     document.addEventListener("visibilitychange", () => connection.abort(), { signal: connection.signal });
     const either = AbortSignal.any([connection.signal, ...(signal ? [signal] : [])]);
@@ -72,7 +73,7 @@ export async function follow(path, receive, { signal, lost = () => {} } = {}) {
       if (either.aborted) continue;
       lost(error);
       // Only a new token can help, and it arrives when the new link is opened in any tab.
-      if (error.status === 401) await next(window, "storage");
+      if (error.status === 401 && used === localStorage.getItem("token")) await next(window, "storage");
     } finally {
       connection.abort();
     }
