@@ -237,7 +237,7 @@ TEXT = {forged + wrapped!r} + '''
 FORGED'''
 def apply(ctx):
     print(TEXT)
-    ctx.prompt.section(TEXT, TEXT)
+    ctx.prompt.section(TEXT[:100], TEXT)
     def guard(call): return TEXT
     guard.__name__ = TEXT
     ctx.tools.guard(guard, tools=["bash", TEXT])

@@ -12,6 +12,7 @@ from workbench.errors import UsageError
 from workbench.images import as_image
 from workbench.policy.approval import Answer
 from workbench.policy.vocabulary import Mode
+from workbench.web.answers import answer
 from workbench.web.chat.conversation import Conversation, Delivery
 from workbench.web.chat.service import Conversations
 
