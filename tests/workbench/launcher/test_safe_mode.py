@@ -30,7 +30,7 @@ def test_a_replaced_row_goes_back_with_the_settings_that_the_built_in_knows(work
     workbench.patch(f"""
         - id: llm-openai-compatible
           name: my.adapter
-          config: {{base_url: "{workbench.environ["WORKBENCH_BASE_URL"]}", dialect: mine}}
+          config: {{base_url: "{workbench.environ["WORKBENCH_BASE_URL"]}", flavour: mine}}
         """)
     ran = workbench.run(options=["--safe-mode"], env={"WORKBENCH_BASE_URL": None})
     assert "runs the built-in plugin in place of my.adapter" in ran.stderr

@@ -81,7 +81,7 @@ async def test_a_prototype_is_run_tested_and_kept_from_its_card(server, browser,
         "href", "/wish/word-count"
     )
     await browser.check_accessibility(page)
-    await button(page, "Allow once").click()
+    await button(page, "Approve").click()
     await idle(page)
 
     await say(page, "thanks")

@@ -5,8 +5,11 @@ import { h, show } from "/static/shell/dom.js";
 import { reporting } from "/static/shell/notices.js";
 
 const LABELS = { once: "Allow once", session: "Allow for this session", network: "Network only", no: "Deny" };
+// A yes to a review lasts, so the way to it leads through the review.
+const REVIEW_LABELS = { once: "Approve", no: "Not now" };
 
 function card(api, { id, title, detail, rule, link, answers }) {
+  const hasReview = /^\/\w/.test(link);
   function button([answer, label]) {
     const onclick = reporting(async (event) => {
       // The second half of a double click may land on the next question.
@@ -14,7 +17,7 @@ function card(api, { id, title, detail, rule, link, answers }) {
     });
     return (
       answers.includes(answer) &&
-      h("button", { type: "button", class: answer === "once" && "primary", onclick }, label)
+      h("button", { type: "button", class: answer === "once" && !hasReview && "primary", onclick }, label)
     );
   }
   return h(
@@ -27,8 +30,8 @@ function card(api, { id, title, detail, rule, link, answers }) {
     h(
       "div",
       { class: "row" },
-      Object.entries(LABELS).map(button),
-      /^\/\w/.test(link) && h("a", { class: "chat-link", href: link }, "Open the full review"),
+      hasReview && h("a", { class: "button primary", href: link }, "Open the full review"),
+      Object.entries(hasReview ? REVIEW_LABELS : LABELS).map(button),
     ),
   );
 }
