@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
+from inspect import iscoroutinefunction
 
 import workbench
 from cordis_tools.facts import Facts, Use, check_syntax, read_facts
@@ -75,6 +76,8 @@ class _Checker:
             self._check_import(facts, use)
         for use in facts.attributes:
             self._check_attribute(facts, use)
+        for use in facts.discarded:
+            self._check_awaited(facts, use)
         for name, call in facts.calls:
             event = first_text(facts, call) if name == f"{self._ctx}.on" else None
             if event is not None and event not in self._live.events and "host" not in self.permissions:
@@ -166,6 +169,13 @@ class _Checker:
                     self.problems.append(f"{facts.place(use.node)}: there is no service {name!r}.{hint}")
             case [self._ctx, name, method] if name in services and name not in self._provided:
                 self._check_method(facts, use, services[name], method)
+
+    def _check_awaited(self, facts: Facts, use: Use) -> None:
+        match use.name.split("."):
+            case [self._ctx, name, method] if name not in self._provided:
+                if iscoroutinefunction(exposed_methods(self._live.services.get(name)).get(method)):
+                    advice = "does nothing unless it is awaited. Use `await`, in an `async def`."
+                    self.problems.append(f"{facts.place(use.node)}: {use.name} {advice}")
 
     def _check_method(self, facts: Facts, use: Use, service: object, method: str) -> None:
         methods = exposed_methods(service)

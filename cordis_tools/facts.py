@@ -23,7 +23,7 @@ class Use:
     name: str
     node: cst.CSTNode
     optional: bool = False
-    """For an import: it is inside a `try`."""
+    """For an import: it is inside a `try`, or only for type checkers."""
 
 
 class Facts(cst.CSTVisitor):
@@ -38,7 +38,9 @@ class Facts(cst.CSTVisitor):
         """Variables, but not the names of attributes or keyword arguments."""
         self._labels: set[cst.Name | None] = set()
         self._imported: dict[str, str] = {}
-        self._try_depth = 0
+        self.discarded: list[Use] = []
+        """Calls that are statements of their own, so nothing awaits them."""
+        self._optional_depth = 0
         self.module.visit(self)
 
     def place(self, node: cst.CSTNode) -> str:
@@ -81,13 +83,23 @@ class Facts(cst.CSTVisitor):
             return NOT_LITERAL
 
     def visit_Try(self, node: cst.Try) -> None:
-        self._try_depth += 1
+        self._optional_depth += 1
 
     def leave_Try(self, original_node: cst.Try) -> None:
-        self._try_depth -= 1
+        self._optional_depth -= 1
+
+    def visit_If(self, node: cst.If) -> None:
+        self._optional_depth += dotted(node.test).endswith("TYPE_CHECKING")
+
+    def leave_If(self, original_node: cst.If) -> None:
+        self._optional_depth -= dotted(original_node.test).endswith("TYPE_CHECKING")
+
+    def visit_Expr(self, node: cst.Expr) -> None:
+        if isinstance(node.value, cst.Call):
+            self.discarded.append(Use(dotted(node.value.func), node))
 
     def visit_Import(self, node: cst.Import) -> bool:
-        self.imports += [Use(dotted(alias.name), node, self._try_depth > 0) for alias in node.names]
+        self.imports += [Use(dotted(alias.name), node, self._optional_depth > 0) for alias in node.names]
         self._imported |= {dotted(item.asname.name): dotted(item.name) for item in node.names if item.asname}
         return False
 
@@ -96,7 +108,7 @@ class Facts(cst.CSTVisitor):
         names = (
             ["*"] if isinstance(node.names, cst.ImportStar) else [dotted(item.name) for item in node.names]
         )
-        self.imports += [Use(f"{module}.{name}", node, self._try_depth > 0) for name in names]
+        self.imports += [Use(f"{module}.{name}", node, self._optional_depth > 0) for name in names]
         for item in () if isinstance(node.names, cst.ImportStar) else node.names:
             self._imported[dotted((item.asname or item).name)] = f"{module}.{dotted(item.name)}"
         return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,8 @@ from workbench import Context
 from workbench.confined.report import Report
 from workbench.confined.source import TEST_FILE, PluginSource
 from workbench.confined.testing import run_tests, trial_bench
+
+GUARDING = re.compile(r"\.guard\b|\.check\b|[\"'](tools|agent)/|llm/stream")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +100,7 @@ class Examination:
             self.record,
             self.patch,
             {Path(wheel.path).name: wheel.sha256 for wheel in source.wheels},
+            any(GUARDING.search(text) for text in source.modules.values()),
         )
 
 
@@ -155,6 +159,7 @@ async def _trial(ctx: Context, source: PluginSource, config: Any) -> Trial:
             prompt = await bench.prompt()
         except CordisError as error:
             waits = bench.fiber is not None and bench.fiber.state is State.PENDING
-            return Trial() if waits else Trial(error=f"In an empty workspace: {error}")
+            advice = " Give every field of Config a default." if "Field required" in str(error) else ""
+            return Trial() if waits else Trial(error=f"In an empty workspace: {error}{advice}")
         assert isinstance(bench.plugin, ConfinedPlugin)
         return Trial(bench.plugin.record, prompt)

@@ -29,6 +29,8 @@ class Grant:
     """The rest of its layer. Only a `host` wish has one."""
     pins: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each wheel that it may import, by file name."""
+    may_guard: bool = True
+    """For one with no record: whether its source mentions a guard, or an event that can rewrite."""
 
     def applies_in(self, workspace: Path) -> bool:
         return self.workspace is None or workspace.is_relative_to(self.workspace)
@@ -37,7 +39,7 @@ class Grant:
     def protects(self) -> bool:
         """Whether the user may be relying on it to deny or rewrite something."""
         if self.record is None:
-            return bool({"observe", "intercept", "host"} & set(self.permissions))
+            return self.may_guard and bool({"observe", "intercept", "host"} & set(self.permissions))
         calls = [item["call"] for item in self.record["registrations"]]
         return "intercept" in self.permissions or any(call["method"] == "guard" for call in calls)
 

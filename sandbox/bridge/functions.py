@@ -63,8 +63,13 @@ class LocalFunction(TypedFunction):
             self.schema = self._arguments.json_schema(schema_generator=_ShortSchema)
         except (PydanticUserError, NameError) as error:
             reason = str(error).split(". ")[0]
-            raise PluginError(f"The type hints of {self.name} give no JSON schema: {reason}.") from None
+            advice = " Define it at the top of the module." if isinstance(error, NameError) else ""
+            raise PluginError(
+                f"The type hints of {self.name} give no JSON schema: {reason}.{advice}"
+            ) from None
         self.schema.pop("title", None)
+        optional = self.schema["properties"].keys() - self.schema.get("required", ())
+        self._never_null = {name for name in optional if "type" in self.schema["properties"][name]}
         for name, described in self.schema["properties"].items():
             _show_default(described, parameters[name].default if name in parameters else None)
 
@@ -85,6 +90,8 @@ class LocalFunction(TypedFunction):
             raise
 
     def _validate(self, arguments: dict[str, Json]) -> dict[str, Any]:
+        # Many models write null for an argument that they mean to leave out.
+        arguments = {k: v for k, v in arguments.items() if v is not None or k not in self._never_null}
         try:
             return dict(self._arguments.validate_python(arguments))
         except ValidationError as error:

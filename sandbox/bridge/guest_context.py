@@ -26,6 +26,9 @@ answering: ContextVar[int] = ContextVar("answering", default=0)
 
 
 async def ask_host(channel: Channel, op: str, body: Json) -> Any:
+    if (home := channel.closed.get_loop()) is not asyncio.get_running_loop():
+        # A synchronous tool has called asyncio.run in its thread.
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(ask_host(channel, op, body), home))
     try:
         return unpack(await channel.request(op, body, answering.get())[1])
     except RemoteError as error:

@@ -26,6 +26,7 @@ APPLY = "def apply(ctx):\n    "
         (f"{APPLY}ctx.tools.guard(print)", 'line 2: ctx.tools.guard needs "observe"'),
         (f"{APPLY}ctx.on('tools/execute', print)", 'line 2: listening to tools/execute needs "intercept"'),
         (f"{APPLY}ctx.approval.answerer(print)", 'ctx.approval.answerer needs "host"'),
+        (f"{APPLY}ctx.storage.set('a', 1)", "line 2: ctx.storage.set does nothing unless it is awaited"),
         (f"permissions = ['workspace:reed']\n{APPLY}pass", "Did you mean 'workspace:read'?"),
         (f"permissions = ['net:https://a.example']\n{APPLY}pass", "must look like net:api.example.com"),
         (f"permissions = ['ho' + 'st']\n{APPLY}pass", "must be a literal list"),

@@ -135,3 +135,26 @@ async def test_tests_see_neither_the_real_workspace_nor_more_than_the_declared_p
     report = await agent("cordis_test", id="p")
     assert "1 failed, 1 passed" in report
     assert "FAILED test_counts_words" in report
+
+
+async def test_a_sync_tool_can_run_a_service_call_and_null_means_the_default(agent):
+    code = """
+        import asyncio
+        from typing import TYPE_CHECKING
+        if TYPE_CHECKING:
+            import only_for_mypy
+        inject = ["tools", "storage"]
+        def apply(ctx):
+            @ctx.tools.register
+            def stored(default: int = 5) -> int:
+                return asyncio.run(ctx.storage.get("a", default))
+    """
+    await agent.mount(code)
+    assert await agent("stored", default=None) == "5"
+
+
+async def test_a_report_holds_what_a_program_said(agent):
+    tests = "import subprocess\ndef test_a():\n"
+    tests += "    subprocess.run('echo $((6*7))0 >&2; false', shell=True, check=True)"
+    await agent.define(WORD_COUNT, tests=tests)
+    assert "420" in await agent("cordis_test", id="p")

@@ -112,7 +112,7 @@ def test_config_comes_from_the_users_patch(workbench):
     workbench.keep("w", code, version("")["tests"])
     workbench.approve("w")
     workbench.patch("- {id: wish-w, config: {anser: mine}}")
-    assert "cordis.patch.yml:1" in (typo := workbench("run", "go")).stderr
+    assert "cordis.patch.yml:1" in (typo := workbench.run()).stderr
     assert ("Did you mean 'answer'?" in typo.stderr, workbench.states()) == (True, {"w": "active"})
     workbench.patch("- {id: wish-w, config: {answer: mine}}")
     assert running(workbench) == "mine"
@@ -198,7 +198,8 @@ def test_a_host_wish_that_stopped_the_last_start_is_set_aside(workbench, model, 
         time.sleep(0.02)
     process.kill()
     process.communicate()
-    assert "last start" in workbench.run().stderr
+    ran = workbench.run(call("bash", command="echo it guarded nothing"))
+    assert ("last start" in ran.stderr, ran.results) == (True, ["it guarded nothing"])
     assert workbench.states() == {"w": "quarantined"}
 
 

@@ -148,7 +148,9 @@ class Harness:
         earlier = self.cases.get(report.nodeid)
         if (report.when == "call" or not report.passed) and not (earlier and earlier.outcome == "failed"):
             detail = (
-                "\n".join(filter(None, [report.longreprtext, report.capstdout[-500:]]))
+                "\n".join(
+                    filter(None, [report.longreprtext, report.capstdout[-500:], report.capstderr[-500:]])
+                )
                 if report.failed
                 else ""
             )
@@ -190,6 +192,6 @@ def _pytest(folder: Path, harness: Harness, stop_early: bool) -> int:
         str(folder),
         "--disable-plugin-autoload",
     ]
-    options += ["-q", "--tb=short", "--no-header", "--no-summary", "--capture=sys", "--color=no"]
+    options += ["-q", "--tb=short", "--no-header", "--no-summary", "--capture=fd", "--color=no"]
     options += [f"-pno:{name}" for name in UNUSED] + (["-x", "--tb=no"] if stop_early else [])
     return pytest.main(options, plugins=[pytest_asyncio.plugin, harness])

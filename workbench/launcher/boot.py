@@ -13,7 +13,7 @@ from runtime.layers import Tree
 from runtime.loader import Loader, Mount
 from workbench import Context
 from workbench.launcher.launch import Launch
-from workbench.launcher.layers import Layers
+from workbench.launcher.layers import RULES, Layers
 from workbench.launcher.stack import Stack
 
 
@@ -46,7 +46,9 @@ async def booted(launch: Launch, *, despite_mistakes: bool = False) -> AsyncIter
 
 
 def _is_users_mistake(mount: Mount, tree: Tree) -> bool:
-    """A package's or a wish's own config is not, and fails only its row."""
+    """A package's own config is not. Nor is a wish's: a new version may no longer fit what the user set."""
+    if RULES.may_be_absent(mount.row.id):
+        return False
     own = {layer.name for layer in tree.layers if layer.user}
     return isinstance(mount.fiber.error, ConfigError) and not own.isdisjoint(mount.row.set_by)
 
