@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 
 HEAD_BYTES = 15_000
 TAIL_BYTES = 15_000
@@ -21,15 +22,19 @@ class Spills:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._numbers = count(1)
         self._paths: deque[str] = deque()
 
     def create(self) -> tuple[str, int]:
         if len(self._paths) == MAX_SPILL_FILES:
             with suppress(OSError):
                 os.unlink(self._paths.popleft())
-        path = f"{self._folder}/output-{os.urandom(4).hex()}.txt"
-        self._paths.append(path)
-        return path, os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        while True:  # Numbered, so that a replay gives the same names. Other shells share the folder.
+            path = f"{self._folder}/output-{next(self._numbers)}.txt"
+            with suppress(FileExistsError):
+                file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+                self._paths.append(path)
+                return path, file
 
 
 class Live:

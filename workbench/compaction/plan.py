@@ -28,7 +28,7 @@ class Plan:
 
 def make_plan(messages: Sequence[Message], request: Sequence[Message], goal: float, recent: float) -> Plan:
     """Aim at `goal` tokens. `request` stays word for word, and so do about `recent` tokens at the end."""
-    cut = _start_of_recent(messages, recent)
+    cut = _start_of_recent(messages, request, recent)
     pruned = _prune(messages, range(cut), 0)
     if estimate(compacted(messages, pruned)) > goal and estimate(messages[cut:]) > recent:
         pruned += _prune(messages, range(cut, len(messages)), max(recent, goal / 2))
@@ -38,7 +38,7 @@ def make_plan(messages: Sequence[Message], request: Sequence[Message], goal: flo
     return Plan(pruned, cut, kept)
 
 
-def _start_of_recent(messages: Sequence[Message], room: float) -> int:
+def _start_of_recent(messages: Sequence[Message], request: Sequence[Message], room: float) -> int:
     """Never at a tool result. Results that the model has yet to read stay, if their call can."""
     start, spent, unread = len(messages), 0, True
     for index in reversed(range(len(messages))):
@@ -47,7 +47,9 @@ def _start_of_recent(messages: Sequence[Message], room: float) -> int:
         if message.role == "assistant":
             fits, unread = (size if unread and message.calls else spent + size) <= room, False
         else:
-            fits = unread or spent + size <= room
+            # A message from an earlier turn that failed is unread too, and may be why it failed.
+            awaited = message.role == "tool" or any(message is said for said in request)
+            fits = (unread and awaited) or spent + size <= room
         if not fits:
             break
         spent += size

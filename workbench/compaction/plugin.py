@@ -137,7 +137,11 @@ class Compactor:
         full = min(window * self._threshold, fixed + talk)
         goal = full * GOAL - fixed
         if reason == "command":
-            request = [said for said in history.request if message_tokens(said) < MAX_FINISHED_REQUEST_TOKENS]
+            request = [
+                said
+                for said in history.request
+                if not said.images and message_tokens(said) < MAX_FINISHED_REQUEST_TOKENS
+            ]
             return make_plan(history.messages, request, goal, 0)
         return make_plan(history.messages, history.request, goal, min(full * RECENT, talk / 2))
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, PositiveInt
@@ -18,7 +19,8 @@ from workbench.cost.meter import billed
 from workbench.errors import LimitReached
 from workbench.llm.messages import Message, Reply, Request
 
-inject = ["llm", "sessions", "tools"]
+# Not `tools`: waiting for it would put this listener inside the retries, whose waits take time too.
+inject = ["llm", "sessions"]
 
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 UNITS = {"steps": "model calls", "tokens": "tokens", "cost": "US dollars", "seconds": "seconds"}
@@ -44,6 +46,9 @@ class Budget:
 
     def turn_ended(self, event: LogEvent) -> None:
         self._deadlines.pop(event.session, None)
+
+    def watch_tools(self, ctx: Context) -> None:
+        ctx.on("tools/execute", self.around_tool)
 
     async def around_model(self, request: Request, next: Callable[[], Awaitable[Reply]]) -> Reply:
         model = request.config.model
@@ -87,7 +92,7 @@ class Budget:
     def _reached(self, key: str) -> LimitReached:
         return LimitReached(
             f"Stopped: the budget of {self._limits[key]:,g} {UNITS[key]} is spent. "
-            f"Resume the session for a new one, or raise --max-{key}."
+            f"For a new one, start the workbench again and resume the session, or raise --max-{key}."
         )
 
 
@@ -106,6 +111,6 @@ def apply(ctx: Context, config: Config) -> None:
     if limits := config.model_dump(exclude_none=True):
         budget = Budget(ctx, limits)
         ctx.on("llm/stream", budget.around_model)
-        ctx.on("tools/execute", budget.around_tool)
+        ctx.plugin(SimpleNamespace(inject=["tools"], apply=budget.watch_tools), name="budget-tools")
         ctx.on("turn/start", budget.turn_started)
         ctx.on("turn/end", budget.turn_ended)

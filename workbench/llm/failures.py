@@ -73,7 +73,8 @@ def _failure(opening: str, status: int, detail: object, retryable: bool, endpoin
     if mentions(NO_CREDIT) or status == 402:
         fix = f"Add credit to the {endpoint.provider} account, or raise its spending limit."
         return ModelError(f"{said} {fix}", retryable=retryable and not mentions(NO_CREDIT))
-    if status != 429 and mentions(OVERFLOW):  # A limit on tokens per minute may use the same words.
+    # A limit on tokens per minute may use the same words.
+    if status == 413 or (status != 429 and mentions(OVERFLOW)):
         return ModelError(said, overflow=True)
     if status == 401 or mentions(BAD_KEY):
         return ModelError(
@@ -82,6 +83,8 @@ def _failure(opening: str, status: int, detail: object, retryable: bool, endpoin
     if status == 404 or (status != 429 and mentions(WRONG_MODEL)):
         fix = f"Check the model's name, {endpoint.model!r}, and WORKBENCH_BASE_URL. See `workbench models`."
         return ModelError(f"{said} {fix}", retryable=retryable and not mentions(WRONG_MODEL))
+    if status in (400, 422) and mentions("image"):
+        said += " If the model takes no images, change it, or use /compact, which drops them."
     if status == 403:
         said += f" Check that the key in {endpoint.key_variable} may use {endpoint.model!r}."
     if 300 <= status < 400:

@@ -122,7 +122,9 @@ class Models:
 
     def config(self, session_id: str) -> RequestConfig:
         config = self._config
-        model = self.choices.find(session_id, "model", None) or self.model()
+        model = self.choices.find(session_id, "model", None)
+        if model is None or self._find(model.partition("/")[0]) is None:  # Its provider's row may be gone.
+            model = self.model()
         effort = self.choices.find(session_id, "effort", config.reasoning_effort)
         return RequestConfig(session_id, model, config.max_tokens, config.temperature, effort)
 

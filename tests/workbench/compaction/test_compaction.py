@@ -132,3 +132,21 @@ def test_a_large_result_spills_to_a_file_that_only_the_model_pages_through(workb
     )
     resumed = workbench.run(on_spill("read", offset=20_013), options=[*options, "--continue"])
     assert resumed.results[-1] == "x" * 4000
+
+
+def test_a_message_that_was_too_large_does_not_block_the_next_turn(workbench):
+    def limited(request):
+        return OVERFLOW if len(json.dumps(request)) > 40_000 else "done"
+
+    assert workbench("run", "-", stdin=TALK * 8, script=[limited] * 9).status == 1
+    assert workbench("run", "--continue", "short", script=[limited] * 30).stdout == "done\n"
+
+
+def test_compact_takes_out_an_image_that_the_model_refuses(workbench):
+    def text_only(request):
+        return Raw(b'{"error": "unknown variant image_url"}', 400) if "image_url" in str(request) else "done"
+
+    (workbench.workspace / "a.png").write_bytes(b"\x89PNG\r\n")
+    assert "/compact" in workbench("run", "--image", "a.png", "look", script=[text_only]).stderr
+    assert workbench("run", "--continue", "/compact", script=[text_only]).status == 0
+    assert workbench("run", "--continue", "never mind", script=[text_only]).stdout == "done\n"

@@ -111,3 +111,10 @@ def test_reasoning_that_is_only_in_the_total_is_counted(workbench):
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 200}
     reply = Raw(f"data: {json.dumps({'usage': usage})}\n\n".encode() + event_stream("a", 0))
     assert "100 out" in workbench("run", "go", script=[reply]).stderr
+
+
+def test_time_ends_the_wait_for_a_retry(workbench):
+    ran = workbench(
+        "run", "--max-seconds", 1, "go", script=[Raw(b"busy", 429, {"retry-after": "119"})], timeout=90
+    )
+    assert (ran.status, "--max-seconds" in ran.stderr) == (1, True)

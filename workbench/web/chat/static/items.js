@@ -13,7 +13,7 @@ import { toolRow } from "./tool.js";
 
 const VERDICTS = {
   no: ["bad", "Not allowed"],
-  once: ["good", "Allowed once"],
+  once: ["good", "Allowed"],
   session: ["good", "Allowed for the session"],
   network: ["good", "Allowed the network"],
 };
