@@ -67,7 +67,7 @@ def search(shelf: Shelf, query: str) -> list[Hit]:
 
 def _look_up(shelf: Shelf, listings: list[Listing], words: list[str]) -> dict[str, tuple[int, str]]:
     shelf.search_index.touch(0o600)
-    with closing(sqlite3.connect(shelf.search_index, WAIT_SECONDS, isolation_level=None)) as index:
+    with closing(sqlite3.connect(shelf.search_index, timeout=WAIT_SECONDS, isolation_level=None)) as index:
         with index:
             index.execute("BEGIN IMMEDIATE")
             _update(index, shelf, listings)

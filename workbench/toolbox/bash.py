@@ -34,7 +34,7 @@ DENIALS: tuple[tuple[str, Opening], ...] = (
     (
         r"Network is unreachable|resolve host|name resolution|Name or service not known|EAI_AGAIN|ENETUNREACH"
         r"|Connection refused|[Cc]ouldn't connect|Failed to connect"
-        r"|(?:socket|connect|bind|urlopen).*\n?.*(?:denied|not permitted)",
+        r"|(?:socket|connect|bind|urlopen).*(?:\n[ ~^]+)?\n?.*(?:denied|not permitted)",
         "network",
     ),
     (NOT_ALLOWED, "danger-full-access"),

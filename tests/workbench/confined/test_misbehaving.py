@@ -119,10 +119,12 @@ ON_ONE_BACKEND = {
     "returns an object": in_tool("return object()", "not JSON-typed"),
     "calls itself": in_tool("await ctx.tools.call('act')", "Is this a loop?"),
     "floods messages": in_tool(
-        f"{LINE}for _ in range(60_000): line.notify('dispose', 99)", "more than 2,000 messages"
+        f"{LINE}for _ in range(60_000):\n    line.notify('dispose', 99)\n    await asyncio.sleep(0)",
+        "more than 2,000 messages",
     ),
     "floods long messages": in_tool(
-        f"{LINE}while True:\n    line.notify('dispose', 'x' * (8 << 20))\n    await asyncio.sleep(0.01)",
+        f"{LINE}while True:\n    line.notify('dispose', 'x' * (8 << 20))\n"
+        "    while line._transport.get_write_buffer_size():\n        await asyncio.sleep(0.001)",
         "8 MB a second",
     ),
     "floods messages in apply": Case(f"{LINE}line.notify('dispose', 'x' * (2 << 20))", "too many changes"),
