@@ -6,7 +6,7 @@ from cordis_tools.names import wish_row
 from genie import lifecycle
 from genie.dependencies import Dependencies
 from genie.store import Store
-from workbench.confined.storage import Storage
+from workbench.confined.storage import STORAGE_FILE, Storage
 
 
 def revoke(store: Store, name: str, delete_source: bool) -> str:
@@ -14,7 +14,7 @@ def revoke(store: Store, name: str, delete_source: bool) -> str:
     if not delete_source:
         return f"Revoked {name}. Its source stays in {store.wishes / name}."
     Dependencies(store.home, name).forget()
-    storage = Storage(store.home / "storage.db")
+    storage = Storage(store.home / STORAGE_FILE)
     storage.forget(wish_row(name))
     storage.close()
     return f"Revoked {name}, and deleted its source, its versions and its storage."

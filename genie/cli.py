@@ -18,9 +18,7 @@ from workbench.text import printable
 def main(arguments: list[str], launch: Launch) -> int:
     options = wish_parser("workbench wish").parse_args(arguments or ["list"])
     # No wish is mounted here, so a broken one can always be looked at and revoked.
-    quiet = replace(
-        launch, profile=launch.profile if launch.profile_given else "headless", layer_sources=False
-    )
+    quiet = replace(launch.unattended(), layer_sources=False)
     print(printable(run_until_stopped(Desk(launch, partial(booted, quiet), confirm).run(options))))
     return 0
 

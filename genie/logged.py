@@ -12,6 +12,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from workbench.sessions.shelf import Shelf
+
 MAX_LOGS = 200
 MAX_BYTES_EACH = 2 << 20
 MAX_BYTES = 8 << 20
@@ -51,7 +53,7 @@ class Logged:
 
 
 def read_logs(home: Path) -> Logged:
-    logs = list(_logs(home / "sessions"))
+    logs = list(_logs(Shelf(home).folder))
     # A fork repeats its parent's events, and each call should count once.
     calls: dict[tuple[str, float], LoggedCall] = {}
     budget, read, partly = MAX_BYTES, 0, 0

@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 
 from workbench import Context, ToolError, ToolResult
+from workbench.sessions.shelf import Shelf
 from workbench.text import clip
 
 inject = ["tools", "launch"]
@@ -57,6 +58,6 @@ class Spill:
 
 
 def apply(ctx: Context) -> None:
-    spill = Spill(ctx.launch.home / "sessions")
+    spill = Spill(Shelf(ctx.launch.home).folder)
     ctx.on("tools/oversize", spill.keep)
     ctx.provide("spill", spill)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 inject = ["launch", "sessions"]
 
+STORAGE_FILE = "storage.db"
 STORAGE_VERSION = 1
 MAX_BYTES = 10 << 20
 MAX_KEYS = 10_000
@@ -135,7 +136,7 @@ def _open(path: Path | None) -> sqlite3.Connection:
 
 
 def apply(ctx: Context) -> None:
-    storage = Storage(ctx.launch.home / "storage.db")
+    storage = Storage(ctx.launch.home / STORAGE_FILE)
     ctx.defer(storage.close, "databases")
     ctx.on("session/closed", storage.forget_session)
     ctx.provide("storage", storage)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -45,6 +45,10 @@ class Launch:
     warn: Callable[[str], None] = print_warning
     expect_fingerprint: str | None = None
     """No other tree may start, or be changed to."""
+
+    def unattended(self) -> Launch:
+        """For a command that starts a tree and runs no app: headless, unless the user named a profile."""
+        return self if self.profile_given else replace(self, profile="headless")
 
 
 class App(Protocol):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from dataclasses import replace
 
 from workbench.launcher.arguments import Parser
 from workbench.launcher.boot import booted
@@ -29,9 +28,7 @@ def main(arguments: list[str], launch: Launch) -> int:
 
 async def look(launch: Launch) -> tuple[Data, list[Data]]:
     """The model that a new session would get, and every provider."""
-    async with booted(
-        replace(launch, profile=launch.profile if launch.profile_given else "headless")
-    ) as root:
+    async with booted(launch.unattended()) as root:
         return describe_start(root.llm), list_providers(root.llm)
 
 

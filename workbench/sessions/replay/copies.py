@@ -10,9 +10,10 @@ from pathlib import Path
 
 from runtime import CordisError
 from runtime.profiles import PATCH_FILE
+from workbench.confined.storage import STORAGE_FILE
 
 MAX_COPY_BYTES = 4 << 30
-COPIED = ("wishes", "genie", "storage.db", "storage.db-wal")
+COPIED = ("wishes", "genie", STORAGE_FILE, f"{STORAGE_FILE}-wal")
 LINKED = ("profiles", "packages")
 """Starting a tree only reads these."""
 

@@ -23,7 +23,7 @@ PROVIDER = "replay"
 
 def set_stage(launch: Launch, scratch: Path) -> Launch:
     """`launch.workspace` is the one to copy. Only `--allow host` lets unconfined outside code in."""
-    launch = replace(launch, profile=launch.profile if launch.profile_given else "headless")
+    launch = launch.unattended()
     real, home = launch.workspace, scratch / "home"
     workspace, with_host = scratch / "copy" / (real.name or "root"), "host" in launch.allow
     patches = (*copy_home(launch.home, home), *launch.patches)
